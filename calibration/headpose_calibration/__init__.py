@@ -1,0 +1,1 @@
+"""Intrinsics presets for the supported sensors."""

@@ -1,0 +1,21 @@
+"""Choices shared by every interface. Light enough for `--help` to import."""
+
+from enum import StrEnum
+
+DEFAULT_SMOOTHING = 1.0
+MAX_SMOOTHING = 10.0
+
+
+class Method(StrEnum):
+    """Where the pose comes from. The head classifier guards all three."""
+
+    FULL = "full"
+    HOUGH = "hough"
+    HOLISTIC = "holistic"
+
+
+class State(StrEnum):
+    TRACKING = "tracking"
+    SEARCHING = "searching"
+    TOO_CLOSE = "too_close"
+    NO_CAMERA = "no_camera"
