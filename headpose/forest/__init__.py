@@ -1,0 +1,26 @@
+"""Random forests grown level by level under one global loss, on any kind of sample."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from headpose.forest.feature import SplitFeature
+    from headpose.forest.growth import grow_forest
+    from headpose.forest.model import Forest
+    from headpose.forest.settings import ForestSettings
+
+__all__ = ["Forest", "ForestSettings", "SplitFeature", "grow_forest"]
+
+# Imported on first use, so that holding a trained forest loads no training code.
+_HOMES = {
+    "Forest": "model",
+    "ForestSettings": "settings",
+    "SplitFeature": "feature",
+    "grow_forest": "growth",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
