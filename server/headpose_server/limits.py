@@ -1,0 +1,11 @@
+"""What the service accepts. docs/service.md states these figures to users."""
+
+POSE_CLIENTS = 1000
+VIEWERS = 8
+UPLOAD_CONNECTIONS = 4
+UPLOAD_BYTES = 8 << 20
+UPLOAD_PIXELS = 1920 * 1080
+UPLOADS_PER_SECOND = 120
+UPLOAD_SECONDS = 10.0
+IDLE_SECONDS = 60.0
+SMALL_MESSAGE_BYTES = 1024
