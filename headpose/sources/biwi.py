@@ -114,6 +114,6 @@ class BiwiSequence(Adapter):
 def write_calibration(path: Path, intrinsics: Intrinsics) -> None:
     """A `depth.cal` file."""
     fx, fy, cx, cy = intrinsics.pinhole
-    matrix = [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]
+    matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
     size = [intrinsics.width, intrinsics.height]
     write_blocks(path, matrix, np.zeros(4), np.eye(3), np.zeros(3), size)

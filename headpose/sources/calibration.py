@@ -149,12 +149,11 @@ def _parse_ros(text: str) -> Calibration:
     _required(camera, width, height, matrix)
 
     def numbers(key: str) -> list[float]:
-        value = camera.get(key) or []
+        value: Any = camera.get(key) or []
         value = _keyed(value).get("data") if isinstance(value, dict) else value
+        words: list[Any] = value if isinstance(value, list) else [value]
         try:
-            return _number_list(
-                list(map(float, value if isinstance(value, list) else [value])), key
-            )
+            return _number_list(list(map(float, words)), key)
         except (TypeError, ValueError):
             raise InputError(f"{key} must hold numbers only") from None
 

@@ -1,9 +1,10 @@
 """RealSense `.bag` and `.db3` recordings, played by the SDK with every frame."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from headpose.errors import InputError
 from headpose.sources.base import Adapter, RawFrame
@@ -16,61 +17,59 @@ _PATIENCE_MS = 10_000
 class RealSenseFile(Adapter):
     def __init__(self, path: Path) -> None:
         self.name = str(path)
-        self._sdk = realsense.RealSense.import_sdk()
-        self._passes = ExitStack()
-        with ExitStack() as cleanup:
-            _, sensor, profile = self._load(cleanup)
-            self.fps = profile.fps() or self.fps
-            try:
-                self._calibration = realsense.read_calibration(self._sdk, sensor, profile)
-            except (RuntimeError, InputError) as error:
-                raise self._unreadable(error) from error
-
-    def _load(self, cleanup: ExitStack) -> tuple[Any, Any, Any]:
-        """The playback device, with the sensor and profile of its depth stream."""
-        context = realsense.make_context(self._sdk)
-        try:
-            playback = context.load_device(self.name)
-            cleanup.callback(context.unload_device, self.name)
-            playback.set_real_time(False)
-            streams = list(realsense.depth_profiles(self._sdk, playback).values())
-        except RuntimeError as error:
-            raise self._unreadable(error) from error
-        if not streams:
-            raise InputError(f"{self.name}: the recording has no depth stream")
-        return playback, *streams[0]
+        self._sdk = sdk = realsense.RealSense.import_sdk()
+        self._passes: WeakSet[Generator[RawFrame, None, None]] = WeakSet()
+        with self._sdk_errors():
+            context = realsense.make_context(sdk)
+            streams = realsense.depth_profiles(sdk, context.load_device(self.name))
+            if not streams:
+                raise InputError("it has no depth stream")
+            mode, (sensor, profile) = streams.popitem()
+            self.fps = mode.fps or self.fps
+            self._calibration = realsense.read_calibration(sdk, sensor, profile)
 
     def raw_frames(self) -> Iterator[RawFrame]:
-        return self._passes.enter_context(closing(self._play()))
+        self._passes.add(frames := self._play())
+        return frames
 
     def _play(self) -> Generator[RawFrame, None, None]:
-        with ExitStack() as cleanup:
-            playback, sensor, profile = self._load(cleanup)
+        sdk = self._sdk
+        with self._sdk_errors():
+            pipeline, config = sdk.pipeline(realsense.make_context(sdk)), sdk.config()
+            config.enable_device_from_file(self.name, repeat_playback=False)
+            config.enable_stream(sdk.stream.depth)
+            playback = config.resolve(pipeline).get_device().as_playback()
+            # Before starting, or the first frames could already be dropped.
+            playback.set_real_time(False)
+            pipeline.start(config)
             try:
-                queue = realsense.start_stream(self._sdk, sensor, profile, cleanup)
                 number = 0
-                while (frame := self._next(playback, queue)) is not None:
+                while (frame := self._next(pipeline, playback)) is not None:
                     pixels, seconds = realsense.copy_pixels(frame), frame.get_timestamp() / 1000
-                    del frame
                     yield RawFrame(pixels, self._calibration, seconds, number)
                     number += 1
-            except RuntimeError as error:
-                raise self._unreadable(error) from error
-        if number == 0:
-            raise InputError(f"{self.name}: the recording has no depth frames")
+            finally:
+                pipeline.stop()
+            if number == 0:
+                raise InputError("it has no depth frames")
 
-    def _next(self, playback: Any, queue: Any) -> Any:
+    def _next(self, pipeline: Any, playback: Any) -> Any:
         """None at the end, which shows only as a time-out after playback has stopped."""
         for _ in range(_PATIENCE_MS // _WAIT_MS):
             stopped = playback.current_status() == self._sdk.playback_status.stopped
-            arrived, frame = queue.try_wait_for_frame(_WAIT_MS)
+            arrived, frames = pipeline.try_wait_for_frames(_WAIT_MS)
             if arrived or stopped:
-                return frame if arrived else None
-        raise InputError(f"{self.name}: playback has stalled; the recording is damaged")
+                return frames.get_depth_frame() if arrived else None
+        raise InputError("playback has stalled")
 
-    def _unreadable(self, error: Exception) -> InputError:
-        said = " ".join(str(error).split())
-        return InputError(f"{self.name}: not a readable RealSense recording ({said})")
+    @contextmanager
+    def _sdk_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, InputError) as error:
+            said = " ".join(str(error).split())
+            raise InputError(f"{self.name}: not a usable RealSense recording: {said}") from error
 
     def close(self) -> None:
-        self._passes.close()
+        for frames in list(self._passes):
+            frames.close()

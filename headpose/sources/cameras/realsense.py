@@ -1,6 +1,6 @@
 """RealSense cameras, through the SDK's sensor interface.
 
-Its pipeline interface is avoided: that holds the GIL for 15 s when it finds no camera, and
+Its pipeline interface is avoided here: that holds the GIL for 15 s when it finds no camera, and
 restarts itself after an unplug.
 """
 
@@ -81,16 +81,6 @@ def read_calibration(sdk: ModuleType, sensor: Any, profile: Any) -> Calibration:
     )
 
 
-def start_stream(sdk: ModuleType, sensor: Any, profile: Any, cleanup: ExitStack) -> Any:
-    """A queue of one frame: a camera replaces that frame, and unhurried playback waits."""
-    queue = sdk.frame_queue(1)
-    sensor.open(profile)
-    cleanup.callback(_even_if_unplugged, sensor.close)
-    sensor.start(queue)
-    cleanup.callback(_even_if_unplugged, sensor.stop)
-    return queue
-
-
 def copy_pixels(frame: Any) -> NDArray[np.uint16]:
     """A view would pin one of the SDK's few pooled frames."""
     return np.array(frame.get_data(), np.uint16)
@@ -167,8 +157,14 @@ class RealSense(Camera):
             profiles = depth_profiles(sdk, self._device)
             mode = self._choose(sdk, request, list(profiles))
             self.fps = mode.fps
-            self.calibration = read_calibration(sdk, *profiles[mode])
-            self._queue = start_stream(sdk, *profiles[mode], cleanup)
+            sensor, profile = profiles[mode]
+            self.calibration = read_calibration(sdk, sensor, profile)
+            self._queue = sdk.frame_queue(1)
+            sensor.open(profile)
+            cleanup.callback(_even_if_unplugged, sensor.close)
+            # By keyword: a queue is also callable, and as a callback it would need the GIL.
+            sensor.start(queue=self._queue)
+            cleanup.callback(_even_if_unplugged, sensor.stop)
         except RuntimeError as error:
             raise _fault(error) from error
 
