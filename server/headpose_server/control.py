@@ -26,30 +26,30 @@ class Control:
         metrics.heads.set_function(lambda: len(hub.latest.message["heads"]) if hub.latest else 0)
         metrics.ready.set_function(lambda: self._problem() is None)
 
-    async def pose(self, request: web.Request) -> web.Response:
+    async def pose(self, request: web.BaseRequest) -> web.Response:
         """The latest message."""
         if self._hub.latest is None:
             raise RefusalError(503, "warming up")
         return json_reply(self._hub.latest.message)
 
-    async def recentre(self, request: web.Request) -> web.Response:
+    async def recentre(self, request: web.BaseRequest) -> web.Response:
         """Take the followed head's present pose as neutral."""
         if self._problem() or not self._publisher.recentre():
             raise RefusalError(409, "no head is in view to recentre on")
         return json_reply({"detail": "recentred"})
 
-    async def clear_recentre(self, request: web.Request) -> web.Response:
+    async def clear_recentre(self, request: web.BaseRequest) -> web.Response:
         """Forget the neutral pose."""
         self._publisher.neutral = None
         return json_reply({"detail": "no longer recentred"})
 
-    async def set_smoothing(self, request: web.Request) -> web.Response:
+    async def set_smoothing(self, request: web.BaseRequest) -> web.Response:
         """Change the smoothing of the live stream, for every client."""
         wanted = parse(Smoothing, await read_body(request, limits.SMALL_MESSAGE_BYTES))
         self._capture.smoothing = wanted.smoothing
         return json_reply(wanted.model_dump())
 
-    async def status(self, request: web.Request) -> web.Response:
+    async def status(self, request: web.BaseRequest) -> web.Response:
         """The source, the mode, and why no frames are arriving if none are."""
         status = Status(
             source=self._capture.source_name,
@@ -61,18 +61,18 @@ class Control:
         )
         return json_reply(status.model_dump())
 
-    async def health(self, request: web.Request) -> web.Response:
+    async def health(self, request: web.BaseRequest) -> web.Response:
         """Succeeds while the process answers, with or without a camera."""
         return json_reply({"detail": "ok"})
 
-    async def readiness(self, request: web.Request) -> web.Response:
+    async def readiness(self, request: web.BaseRequest) -> web.Response:
         """Succeeds while frames are arriving."""
         # The reason can name a path or a serial number, and this route needs no token.
         if self._problem():
             raise RefusalError(503, "no frames are arriving; /status says why")
         return json_reply({"detail": "ready"})
 
-    async def metrics(self, request: web.Request) -> web.Response:
+    async def metrics(self, request: web.BaseRequest) -> web.Response:
         """Counters and timings for Prometheus."""
         body = generate_latest(self._metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})

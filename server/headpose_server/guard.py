@@ -6,12 +6,11 @@ import socket
 from collections.abc import Collection
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from headpose_server.addresses import as_ip, normal_host
 from headpose_server.metrics import Metrics
 from headpose_server.quiet_log import QuietLog
-from headpose_server.replies import RefusalError, json_reply
+from headpose_server.replies import Handler, RefusalError, json_reply
 from headpose_server.settings import Settings
 
 _HEADERS = {
@@ -31,11 +30,17 @@ _LOGGED_LETTERS = 200
 
 
 class Guard:
-    """`token` is None only on loopback. `public_paths` hold nothing private and need no token."""
+    """Stands before `handler`. `token` is None only on loopback; `public_paths` need none."""
 
     def __init__(
-        self, settings: Settings, token: str | None, public_paths: Collection[str], metrics: Metrics
+        self,
+        handler: Handler,
+        settings: Settings,
+        token: str | None,
+        public_paths: Collection[str],
+        metrics: Metrics,
     ) -> None:
+        self._handler = handler
         self._token = token
         self._public_paths = public_paths
         self._origins = settings.allow_origin
@@ -46,28 +51,26 @@ class Guard:
         self._metrics = metrics
         self._log = QuietLog(logging.getLogger(__name__))
 
-    def install(self, app: web.Application) -> None:
-        app.middlewares.append(self._admit)
-        app.on_response_prepare.append(self._add_headers)
-
-    @web.middleware
-    async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            self._check_host(request)
-            self._check_origin(request)
-            if request.method == "OPTIONS":
-                return web.Response(status=204, headers=_PREFLIGHT)
-            self._check_token(request)
-            return await handler(request)
+            response = await self._admit(request)
         except RefusalError as refusal:
-            return json_reply({"detail": str(refusal)}, refusal.status, refusal.headers)
+            response = json_reply({"detail": str(refusal)}, refusal.status, refusal.headers)
+        if not response.prepared:
+            response.headers.update(_HEADERS)
+            if (origin := request.headers.get("Origin")) in self._origins:
+                response.headers["Access-Control-Allow-Origin"] = origin
+        return response
 
-    async def _add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(_HEADERS)
-        if (origin := request.headers.get("Origin")) in self._origins:
-            response.headers["Access-Control-Allow-Origin"] = origin
+    async def _admit(self, request: web.BaseRequest) -> web.StreamResponse:
+        self._check_host(request)
+        self._check_origin(request)
+        if request.method == "OPTIONS":
+            return web.Response(status=204, headers=_PREFLIGHT)
+        self._check_token(request)
+        return await self._handler(request)
 
-    def _check_host(self, request: web.Request) -> None:
+    def _check_host(self, request: web.BaseRequest) -> None:
         """A page whose own name has been pointed at this machine passes the Origin check."""
         header = request.headers.get("Host", "localhost")
         try:
@@ -81,7 +84,7 @@ class Guard:
                 403, f"Refused the unknown Host {shown}. If it is yours, add --allow-host {shown}"
             )
 
-    def _check_origin(self, request: web.Request) -> None:
+    def _check_origin(self, request: web.BaseRequest) -> None:
         origin = request.headers.get("Origin")
         if origin is None or origin in self._origins:
             return
@@ -92,7 +95,7 @@ class Guard:
                 403, f"Refused a page from {shown}. If it is yours, add --allow-origin {shown}"
             )
 
-    def _check_token(self, request: web.Request) -> None:
+    def _check_token(self, request: web.BaseRequest) -> None:
         if self._token is None or request.path in self._public_paths:
             return
         scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
@@ -100,15 +103,15 @@ class Guard:
             offered = request.query.get("token", "")
         offered_bytes = offered.strip().encode(errors="backslashreplace")
         if not secrets.compare_digest(offered_bytes, self._token.encode()):
-            refusal = self._refusal(
+            raise self._refusal(
                 401,
                 f"Refused {request.remote}: the token is missing or wrong. "
                 "Send it as 'Authorization: Bearer TOKEN' or ?token=TOKEN",
             )
-            refusal.headers["WWW-Authenticate"] = "Bearer"
-            raise refusal
 
     def _refusal(self, status: int, reason: str) -> RefusalError:
         self._metrics.refused.inc()
         self._log.warn(reason)
-        return RefusalError(status, reason)
+        return RefusalError(
+            status, reason, {"WWW-Authenticate": "Bearer"} if status == 401 else None
+        )

@@ -113,7 +113,7 @@ class Hub:
         if update.frame is not None:
             self._metrics.delivery.observe(time.perf_counter() - update.arrived)
 
-    async def stream(self, request: web.Request) -> web.StreamResponse:
+    async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
         """A websocket that sends one message a frame."""
         rate = parse(PoseQuery, request.query).rate
         async with self.connections.accept(request, autoping=False) as websocket:

@@ -1,8 +1,8 @@
 """From a result to the message, and on to the clients and outputs."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -39,15 +39,21 @@ class FileOutput:
     def send(self, message: Message) -> None:
         if self._file is None:
             kind = CsvOutput if self._path.suffix.lower() == ".csv" else JsonLinesOutput
-            try:
+            with self._named_errors():
                 self._file = kind(self._path, overwrite=self._overwrite)
-            except OSError as error:
-                raise InputError(f"{self._path}: {error.strerror}") from error
         self._file.send(message)
 
     def close(self) -> None:
         if self._file is not None:
-            self._file.close()
+            with self._named_errors():
+                self._file.close()
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{self._path}: {error.strerror}") from error
 
 
 def open_outputs(settings: Settings, stack: ExitStack) -> list[Output]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from headpose_server import limits
 
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 Model = TypeVar("Model", bound=BaseModel)
 
 _CLOSE_SECONDS = 0.3
@@ -21,10 +22,10 @@ _CLOSE_REASON_BYTES = 123
 class RefusalError(Exception):
     """Becomes a reply of `{"detail": reason}` with this status."""
 
-    def __init__(self, status: int, reason: str) -> None:
+    def __init__(self, status: int, reason: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(reason)
         self.status = status
-        self.headers = {"Retry-After": "1"} if status == 429 else {}
+        self.headers = {"Retry-After": "1"} if status == 429 else headers
 
 
 def json_reply(
@@ -44,13 +45,15 @@ def parse(model: type[Model], data: Mapping[str, str] | str | bytes) -> Model:
         raise RefusalError(422, "; ".join(problems)) from None
 
 
-async def read_body(request: web.Request, max_bytes: int) -> bytes:
+async def read_body(request: web.BaseRequest, max_bytes: int) -> bytes:
     too_large = RefusalError(413, f"the body is larger than the limit of {max_bytes:,} bytes")
     if (request.content_length or 0) > max_bytes:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(limits.UPLOAD_SECONDS):
+            if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             async for chunk in request.content.iter_any():
                 body += chunk
                 if len(body) > max_bytes:
@@ -84,7 +87,7 @@ class Connections:
     @asynccontextmanager
     async def accept(
         self,
-        request: web.Request,
+        request: web.BaseRequest,
         max_bytes: int = limits.SMALL_MESSAGE_BYTES,
         autoping: bool = True,
     ) -> AsyncIterator[web.WebSocketResponse]:
@@ -95,8 +98,8 @@ class Connections:
         with self.place():
             try:
                 await socket.prepare(request)
-            except (ConnectionError, ValueError):
-                raise RefusalError(400, "the websocket handshake is malformed") from None
+            except (web.HTTPBadRequest, ConnectionError, ValueError):
+                raise RefusalError(400, "expected a websocket handshake") from None
             self._sockets.add(socket)
             try:
                 with suppress(ConnectionError):

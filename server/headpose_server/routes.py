@@ -1,18 +1,18 @@
 """Every endpoint, listed once for both the router and the OpenAPI document."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from headpose.result import MESSAGE_VERSION
 from headpose_server.control import Control
 from headpose_server.hub import Hub
-from headpose_server.replies import json_reply
+from headpose_server.replies import Handler, RefusalError, json_reply
 from headpose_server.schemas import (
     CameraQuery,
     Detail,
@@ -43,13 +43,13 @@ class Endpoint:
 
 
 def list_endpoints(control: Control, hub: Hub, uploads: Uploads) -> list[Endpoint]:
-    async def schema(request: web.Request) -> web.Response:
+    async def schema(request: web.BaseRequest) -> web.Response:
         """The JSON Schema of the message."""
         return json_reply(
             {"$schema": GenerateJsonSchema.schema_dialect, **Message.model_json_schema()}
         )
 
-    async def openapi(request: web.Request) -> web.Response:
+    async def openapi(request: web.BaseRequest) -> web.Response:
         """This document."""
         return json_reply(_openapi_document(endpoints))
 
@@ -69,6 +69,20 @@ def list_endpoints(control: Control, hub: Hub, uploads: Uploads) -> list[Endpoin
         Endpoint("GET", "/openapi.json", openapi, "application/json"),
     ]
     return endpoints
+
+
+def router(handlers: Mapping[tuple[str, str], Handler]) -> Handler:
+    """One handler from many, each keyed by its method and path."""
+
+    async def route(request: web.BaseRequest) -> web.StreamResponse:
+        method = "GET" if request.method == "HEAD" else request.method
+        if handler := handlers.get((method, request.path)):
+            return await handler(request)
+        if allowed := ", ".join(verb for verb, path in handlers if path == request.path):
+            raise RefusalError(405, f"this path takes {allowed}", {"Allow": allowed})
+        raise RefusalError(404, "no such path; /openapi.json lists them")
+
+    return route
 
 
 def _openapi_document(endpoints: list[Endpoint]) -> dict[str, Any]:

@@ -24,7 +24,8 @@ from headpose_server.hub import Hub, Update
 from headpose_server.metrics import Metrics
 from headpose_server.parts import Parts
 from headpose_server.publisher import Output, Publisher, open_outputs
-from headpose_server.routes import PUBLIC_PATHS, list_endpoints
+from headpose_server.replies import Handler
+from headpose_server.routes import PUBLIC_PATHS, list_endpoints, router
 from headpose_server.settings import Settings
 from headpose_server.uploads import Uploads
 from headpose_server.viewer import Viewer
@@ -89,7 +90,8 @@ class Service:
         )
         self._uploads = Uploads(settings, parts, self._warm, metrics)
         self._viewer = Viewer(self._hub)
-        self._app = self._build_app(Control(self._capture, publisher, self._hub, metrics), metrics)
+        control = Control(self._capture, publisher, self._hub, metrics)
+        self._handler = self._build_handler(control, metrics)
 
     def stop(self, failure: BaseException | None = None) -> None:
         """Safe from any thread, and from a signal handler. `run` raises `failure`."""
@@ -98,13 +100,13 @@ class Service:
             self._call_on_loop(self._stopping.set)
 
     async def run(self) -> None:
-        runner = web.AppRunner(
-            self._app,
+        server = web.Server(
+            self._handler,
             access_log=None,
             auto_decompress=False,
             keepalive_timeout=limits.IDLE_SECONDS,
-            shutdown_timeout=_HANDLER_GRACE_SECONDS,
         )
+        runner = web.ServerRunner(server, shutdown_timeout=_HANDLER_GRACE_SECONDS)
         await runner.setup()
         await web.SockSite(runner, self._listener, backlog=limits.POSE_CLIENTS).start()
         self._capture.start()
@@ -120,15 +122,15 @@ class Service:
         if self._failure is not None:
             raise self._failure
 
-    def _build_app(self, control: Control, metrics: Metrics) -> web.Application:
-        app = web.Application()
-        public_paths = {*PUBLIC_PATHS, *self._viewer.public}
-        Guard(self._settings, self._token, public_paths, metrics).install(app)
+    def _build_handler(self, control: Control, metrics: Metrics) -> Handler:
         endpoints = list_endpoints(control, self._hub, self._uploads)
-        app.add_routes(web.route(each.method, each.path, each.handler) for each in endpoints)
-        app.add_routes(web.get(path, handler) for path, handler in self._viewer.public.items())
-        app.router.add_get("/ws/viewer", self._viewer.stream)
-        return app
+        handlers = {
+            **{(each.method, each.path): each.handler for each in endpoints},
+            **{("GET", path): handler for path, handler in self._viewer.public.items()},
+            ("GET", "/ws/viewer"): self._viewer.stream,
+        }
+        public_paths = {*PUBLIC_PATHS, *self._viewer.public}
+        return Guard(router(handlers), self._settings, self._token, public_paths, metrics)
 
     def _call_on_loop(self, callback: Callable[[], None]) -> None:
         with suppress(RuntimeError):  # The loop has closed.
@@ -158,7 +160,7 @@ class Service:
                 self._hub.post(Update(message, None, time.perf_counter()))
             await asyncio.sleep(NO_CAMERA_PERIOD)
 
-    async def _shut_down(self, runner: web.AppRunner) -> None:
+    async def _shut_down(self, runner: web.ServerRunner) -> None:
         deadline = time.monotonic() + _RELEASE_SECONDS
         self._capture.stop()
         kinds = (self._hub, self._viewer, self._uploads)

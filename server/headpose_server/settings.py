@@ -79,6 +79,11 @@ class Settings(BaseModel):
     def _hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(map(normal_host, hosts))
 
+    @field_validator("model", "mounting", "output")
+    @classmethod
+    def _from_home(cls, path: Path | None) -> Path | None:
+        return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own can raise)
+
     @field_validator("token")
     @classmethod
     def _fits_a_header(cls, token: str | None) -> str | None:
@@ -111,9 +116,10 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
 def _from_file(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
+    text = read_text(path)
     try:
-        table = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     values = {}
     for written, value in table.items():

@@ -55,7 +55,7 @@ class Uploads:
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    async def estimate(self, request: web.Request) -> web.Response:
+    async def estimate(self, request: web.BaseRequest) -> web.Response:
         """The heads in one 16-bit greyscale PNG, sent as the body."""
         camera = parse(CameraQuery, request.query)
         decoder = _Decoder(camera, raw=False)
@@ -66,7 +66,7 @@ class Uploads:
             pipeline = await self._new_pipeline(track=False)
             return json_reply(await self._process(pipeline, decoder, data, 0.0, 0))
 
-    async def track(self, request: web.Request) -> web.StreamResponse:
+    async def track(self, request: web.BaseRequest) -> web.StreamResponse:
         """A websocket that takes one frame a binary message, tracks them, and answers each."""
         stream = parse(StreamQuery, request.query)
         decoder = _Decoder(stream, raw=stream.format == "raw")

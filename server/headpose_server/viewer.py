@@ -8,14 +8,13 @@ from importlib.resources import files
 from math import ceil
 from pathlib import PurePath
 
-from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp import WSCloseCode, WSMsgType, web
 
 from headpose_server import limits
 from headpose_server.hub import Hub, Update
-from headpose_server.replies import Connections
+from headpose_server.replies import Connections, Handler, close
 
-PICTURE_SIDE = 432
+MAX_PICTURE_SIDE = 848
 
 _FILES = files("headpose_server") / "static"
 _MEDIA_TYPES = {
@@ -38,22 +37,30 @@ class Viewer:
             **{f"/viewer/{file.name}": _file_handler(file.name) for file in _FILES.iterdir()},
         }
 
-    async def stream(self, request: web.Request) -> web.StreamResponse:
-        """Answers each message with the next update, so a slow link gets fewer, not older, ones."""
+    async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
+        """Each message asks for the next picture, so a slow link gets fewer, not older, ones.
+
+        The message is the longest side wanted, in pixels.
+        """
         async with self.connections.accept(request) as socket:
             update = None
-            async for _ in socket:
+            async for received in socket:
+                wanted = received.data if received.type is WSMsgType.TEXT else ""
+                if not wanted.isdecimal() or not 1 <= int(wanted) <= MAX_PICTURE_SIDE:
+                    reason = f"expected a number from 1 to {MAX_PICTURE_SIDE}"
+                    await close(socket, WSCloseCode.INVALID_TEXT, reason)
+                    break
                 update = await self._hub.newer_than(update)
-                await socket.send_bytes(_picture(update))
+                await socket.send_bytes(_picture(update, int(wanted)))
         return socket
 
 
-def _picture(update: Update) -> bytes:
+def _picture(update: Update, longest_side: int) -> bytes:
     """A uint32 length, that much JSON, then the reduced depth as uint16; all little-endian."""
     camera, pixels = None, b""
     if update.frame is not None:
         full = update.frame.intrinsics
-        step = ceil(max(full.width, full.height) / PICTURE_SIDE)
+        step = ceil(max(full.width, full.height) / longest_side)
         depth_mm = update.frame.depth_mm[::step, ::step]
         height, width = depth_mm.shape
         fx, fy, cx, cy = (value / step for value in full.pinhole)
@@ -65,7 +72,7 @@ def _picture(update: Update) -> bytes:
 
 
 def _file_handler(name: str) -> Handler:
-    async def send_file(request: web.Request) -> web.Response:
+    async def send_file(request: web.BaseRequest) -> web.Response:
         media_type = _MEDIA_TYPES.get(PurePath(name).suffix, "text/plain")
         body = (_FILES / name).read_bytes()
         return web.Response(body=body, content_type=media_type, charset="utf-8")
@@ -73,7 +80,7 @@ def _file_handler(name: str) -> Handler:
     return send_file
 
 
-async def _head(request: web.Request) -> web.Response:
+async def _head(request: web.BaseRequest) -> web.Response:
     return web.json_response(text=await asyncio.to_thread(_head_json))
 
 
