@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from headpose.errors import InputError
+
 DEFAULT_SMOOTHING = 1.0
 MAX_SMOOTHING = 10.0
 
@@ -12,6 +14,12 @@ class Method(StrEnum):
     FULL = "full"
     HOUGH = "hough"
     HOLISTIC = "holistic"
+
+    @classmethod
+    def named(cls, name: str) -> "Method":
+        if name not in list(cls):
+            raise InputError(f"method must be one of {', '.join(cls)}, got {name!r}")
+        return cls(name)
 
 
 class State(StrEnum):
