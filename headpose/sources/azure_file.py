@@ -43,22 +43,24 @@ class AzureFile(Adapter):
     def _attached(self, track: Any) -> Calibration:
         for attachment in track.container.streams.attachments:
             if attachment.name == "calibration.json":
+                width, height = track.codec_context.width, track.codec_context.height
                 try:
                     factory = json.loads(bytes(attachment.data).rstrip(b"\0"))
-                    return _depth_calibration(factory, track.width, track.height)
+                    return _depth_calibration(factory, width, height)
                 except (LookupError, TypeError, ValueError, RecursionError) as error:
                     raise InputError(
                         f"{self.name}: its calibration.json describes no "
-                        f"{track.width}x{track.height} depth camera; give --calibration"
+                        f"{width}x{height} depth camera; give --calibration"
                     ) from error
         raise InputError(f"{self.name}: no calibration.json is attached; give --calibration")
 
     def raw_frames(self) -> Iterator[RawFrame]:
         number = 0
         with self._depth_track() as track:
-            if track.codec_context.name != "rawvideo" or track.format.name != "gray16be":
+            codec = track.codec_context
+            if (codec.name, codec.pix_fmt) != ("rawvideo", "gray16be"):
                 raise InputError(f"{self.name}: the DEPTH track is not raw 16-bit depth")
-            shape = (track.height, track.width)
+            shape = (codec.height, codec.width)
             for packet in track.container.demux(track):
                 if packet.size == 0:
                     continue

@@ -50,11 +50,12 @@ def azure_mkv(path, frames, camera, distortion, attach=True):
     pinhole = np.array([camera.cx + 192.5, camera.cy + 180.5, camera.fx, camera.fy]) / 1024
     lens = {"ModelParameters": [*pinhole, k1, k2, k3, k4, k5, k6, 0, 0, p2, p1]}
     cameras = [{"Purpose": "CALIBRATION_CameraPurposeDepth", "Intrinsics": lens}]
-    with av.open(str(path), "w", container_options={"allow_raw_vfw": "1"}) as container:
+    options = {"allow_raw_vfw": "1", "write_crc32": "0"}
+    with av.open(str(path), "w", container_options=options) as container:
         tracks = [container.add_stream("rawvideo", rate=5) for _ in range(2)]
         for track, title in zip(tracks, ("IR", "DEPTH"), strict=True):
-            track.width, track.height, track.pix_fmt = camera.width, camera.height, "gray16be"
-            track.codec_context.codec_tag = "b16g"
+            codec = track.codec_context
+            codec.width, codec.height, codec.pix_fmt = camera.width, camera.height, "gray16be"
             track.metadata["title"] = title
         if attach:
             factory = json.dumps({"CalibrationInformation": {"Cameras": cameras}})
@@ -65,6 +66,8 @@ def azure_mkv(path, frames, camera, distortion, attach=True):
                 packet.stream, packet.time_base = track, Fraction(1, 5)
                 packet.pts = packet.dts = number
                 container.mux(packet)
+    # FFmpeg leaves out the pixel format's tag, which follows "1 plane of 16 bits" in each track.
+    path.write_bytes(path.read_bytes().replace(b"\1\0\x10\0\0\0\0\0", b"\1\0\x10\0b16g", 2))
     return path
 
 
