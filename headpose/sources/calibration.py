@@ -65,7 +65,7 @@ def load_calibration(choice: str | Path) -> Calibration:
     name = str(choice).strip().lower()
     if name in preset_names():
         return replace(read_calibration(_PRESETS / f"{name}.json"), unit_stated=False)
-    path = Path(choice).expanduser()
+    path = Path(choice)
     if not path.is_file():
         raise InputError(
             f"{choice}: neither a calibration file nor a preset ({', '.join(preset_names())})"

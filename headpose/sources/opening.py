@@ -44,7 +44,7 @@ def open_source(
     elif kind == "demo" and not colon:
         adapter = _Demo()
     else:
-        adapter = _open_path(Path(source).expanduser(), lens)
+        adapter = _open_path(Path(source), lens)
     return Source(adapter, lens, int(rotate or 0), mirror)
 
 
