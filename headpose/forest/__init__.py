@@ -4,15 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from headpose.forest.estimators import AlternatingDecisionForest, AlternatingRegressionForest
     from headpose.forest.feature import SplitFeature
     from headpose.forest.growth import grow_forest
     from headpose.forest.model import Forest
     from headpose.forest.settings import ForestSettings
 
-__all__ = ["Forest", "ForestSettings", "SplitFeature", "grow_forest"]
+__all__ = [
+    "AlternatingDecisionForest",
+    "AlternatingRegressionForest",
+    "Forest",
+    "ForestSettings",
+    "SplitFeature",
+    "grow_forest",
+]
 
-# Imported on first use, so that holding a trained forest loads no training code.
+# Imported on first use, so that holding a trained forest loads no training code or scikit-learn.
 _HOMES = {
+    "AlternatingDecisionForest": "estimators",
+    "AlternatingRegressionForest": "estimators",
     "Forest": "model",
     "ForestSettings": "settings",
     "SplitFeature": "feature",

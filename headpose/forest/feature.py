@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 class SplitFeature(Protocol):
     """Owns the samples. Its methods are called from several threads at once.
 
-    A feature may also have `draw_for_nodes(rng, n_nodes, n_tests)`, returning an array of shape
+    A feature may also have `draw_for_nodes(rng, samples, starts, n_tests)`, returning an array
     (n_nodes, n_tests, P), to choose each node's tests itself, for example without replacement.
     """
 

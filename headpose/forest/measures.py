@@ -1,8 +1,8 @@
-"""Split measures. Each sample becomes a row of statistics whose sums decide a split's score.
+"""Split measures. Each sample becomes a few statistics whose sums decide a split's score.
 
-Statistic s of a node's sample i is `rows[s // LANES, i, s % LANES]`, and statistic 0 is 1, so
-its sum is a count. The scorers take `left[s, j]`, the sums on the left of candidate j, and the
-node's `total[s]`. Their inner loops run over candidates, which vectorises. Higher is better.
+Statistic s of a node's sample i is `rows[s, i]`. The caller fills row 0 with ones, so that its
+sum is a count. The scorers take `left[s, j]`, the sums on the left of candidate j, and the node's
+`total[s]`. Their inner loops run over candidates, which vectorises. Higher is better.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from headpose.compiling import kernel
 from headpose.forest.losses import pseudo_target
-from headpose.forest.primitives import LANES, quick_log
+from headpose.forest.primitives import quick_log
 
 ENTROPY, GINI, VARIANCE, GAUSSIAN = range(4)
 MEASURES = {"entropy": ENTROPY, "gini": GINI, "variance": VARIANCE, "gaussian": GAUSSIAN}
@@ -31,18 +31,15 @@ def class_rows(
     for c in range(len(slots)):
         slots[c] = 0
     width = 1
-    for sample in samples:
-        if slots[labels[sample]] == 0:
-            slots[labels[sample]] = width
+    for i in range(len(samples)):
+        sample = np.uint32(samples[i])
+        label = np.uint32(labels[sample])
+        if slots[label] == 0:
+            slots[label] = width
+            for other in range(len(samples)):
+                rows[width, other] = 0
             width += 1
-    for group in range((width + LANES - 1) // LANES):
-        for i in range(len(samples)):
-            for lane in range(LANES):
-                rows[group, i, lane] = 0
-    for i, sample in enumerate(samples):
-        slot = slots[labels[sample]]
-        rows[0, i, 0] = 1
-        rows[slot // LANES, i, slot % LANES] = weights[sample]
+        rows[np.uint64(slots[label]), i] = weights[sample]
     return width
 
 
@@ -57,23 +54,21 @@ def value_rows(
 ) -> int:
     """Write standardised pseudo-targets, and their variances as shares of the sum to `spreads`."""
     n, n_values = len(samples), residuals.shape[1]
-    for i in range(n):
-        rows[0, i, 0] = 1
     all_spread = 1e-300
     for d in range(n_values):
-        group, lane = (d + 1) // LANES, (d + 1) % LANES
+        for i in range(n):
+            rows[d + 1, i] = residuals[np.uint32(samples[i]), d] - offset[d]
         mean = 0.0
         for i in range(n):
-            target = pseudo_target(residuals[np.uint32(samples[i]), d] - offset[d], limit)
-            rows[group, i, lane] = target
-            mean += rows[group, i, lane]
+            rows[d + 1, i] = pseudo_target(rows[d + 1, i], limit)
+            mean += rows[d + 1, i]
         mean /= n
         spread = 0.0
         for i in range(n):
-            spread += (rows[group, i, lane] - mean) ** 2
+            spread += (rows[d + 1, i] - mean) ** 2
         scale = np.sqrt(n / spread) if spread > 0 else 0.0
         for i in range(n):
-            rows[group, i, lane] = (rows[group, i, lane] - mean) * scale
+            rows[d + 1, i] = (rows[d + 1, i] - mean) * scale
         spreads[d] = spread
         all_spread += spread
     for d in range(n_values):
@@ -89,8 +84,7 @@ def product_rows(n: int, blocks: NDArray, width: int, rows: NDArray) -> int:
         for a in range(first, first + size):
             for b in range(first, a + 1):
                 for i in range(n):
-                    product = rows[a // LANES, i, a % LANES] * rows[b // LANES, i, b % LANES]
-                    rows[width // LANES, i, width % LANES] = product
+                    rows[width, i] = rows[a, i] * rows[b, i]
                 width += 1
         first += size
     return width
@@ -157,7 +151,8 @@ def score_gaussian(
 ) -> None:
     """Less each child's count times the log of its blocks' summed determinants (equation 5.4).
 
-    Overwrites `left` with the sums on the right.
+    The unit of the values makes the node's variances add up to 1, which matters only between
+    blocks of different sizes. Overwrites `left` with the sums on the right.
     """
     for j in range(n):
         scores[j] = 0

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from headpose.compiling import kernel
 from headpose.forest.feature import SplitFeature
-from headpose.forest.primitives import random_below
+from headpose.forest.primitives import stratified_pick
 
 
 class Partition(NamedTuple):
@@ -85,10 +85,7 @@ def _thin(samples: NDArray, starts: NDArray, cap: int, seed: int) -> tuple[NDArr
     for k in range(len(starts) - 1):
         size = starts[k + 1] - starts[k]
         for i in range(min(size, cap)):
-            row = i
-            if size > cap:
-                low, high = i * size // cap, (i + 1) * size // cap
-                row = low + random_below(seed, count, high - low)
+            row = stratified_pick(seed + k, i, cap, size) if size > cap else i
             kept[count] = samples[starts[k] + row]
             count += 1
         new_starts[k + 1] = count

@@ -1,8 +1,8 @@
 """The inner loop of training: the best test and threshold for each node of a batch.
 
 A test's candidate thresholds are its responses on a few random samples of the node, so they
-follow the data whatever its tails. A sample's bin is the number of thresholds below its response.
-One vector comparison finds the bin and one vector addition files the sample's statistics there.
+follow the data whatever its tails. The sums on the left of all candidates are then one matrix
+product, of the samples' statistics with their comparisons, and nothing is sorted.
 """
 
 import numpy as np
@@ -20,9 +20,11 @@ from headpose.forest.measures import (
     score_variance,
     value_rows,
 )
-from headpose.forest.primitives import LANES, add_lanes, lanes_below, random_below
+from headpose.forest.primitives import stratified_pick
+from headpose.forest.tiles import LANES, TILE_GROUPS, TILE_STATISTICS, add_tile
 
-_CANDIDATES = 256  # scored together; their sums stay in the first-level cache
+_BLOCK_GROUPS = 12 * TILE_GROUPS  # scored together; their sums stay in the first-level cache
+_STRETCH = 1024  # samples summed in one go: few enough for that cache and for float32
 
 
 @kernel
@@ -52,17 +54,17 @@ def scan_nodes(
     for size in blocks:
         most_width += size * (size + 1) // 2
         largest_block = max(largest_block, size)
-    groups = _groups(max(most_width, 1 + n_classes))
-    capacity = max(_CANDIDATES, n_thresholds) + LANES
-    rows = np.zeros((groups, most_rows, LANES), np.float32)
-    bins = np.empty(most_rows, np.int32)
-    histogram = np.empty((n_thresholds + 1) * LANES, np.float32)
-    cuts = np.empty(_groups(n_thresholds) * LANES, np.float32)
-    picks = np.empty(n_thresholds, np.int64)
-    left = np.zeros((groups * LANES, capacity), np.float32)
-    work = np.zeros((4 + largest_block * largest_block, capacity), np.float32)
-    scores = np.empty(capacity, np.float32)
-    total = np.empty(groups * LANES, np.float32)
+    most_width = max(most_width, 1 + n_classes)
+    most_groups = max(_BLOCK_GROUPS, _ceiling(n_thresholds, LANES)) + TILE_GROUPS
+    rows = np.empty((most_width, most_rows), np.float32)
+    rows[0] = 1
+    picks = np.empty(n_thresholds, np.uint64)
+    cuts = np.empty(most_groups * LANES, np.float32)
+    group_tests = np.empty(most_groups, np.int64)
+    left = np.empty((most_width, len(cuts)), np.float32)
+    work = np.empty((4 + largest_block * largest_block, len(cuts)), np.float32)
+    scores = np.empty(len(cuts), np.float32)
+    total = np.empty(most_width, np.float32)
     spreads = np.empty(residuals.shape[1], np.float64)
     slots = np.empty(n_classes, np.int64)
 
@@ -76,115 +78,120 @@ def scan_nodes(
             width = value_rows(members, residuals, offsets[k], limit, spreads, rows)
             if measure == GAUSSIAN:
                 width = product_rows(n, blocks, width, rows)
-        _sum_rows(rows, n, width, total)
+        for s in range(width):
+            whole = 0.0
+            for i in range(n):
+                whole += rows[s, i]
+            total[s] = whole
 
         n_cuts = min(n, n_thresholds)
-        step = max(1, _CANDIDATES // n_cuts)
+        step = max(1, _BLOCK_GROUPS // _ceiling(n_cuts, LANES))
         for first in range(0, n_tests, step):
-            end = min(first + step, n_tests)
             for c in range(n_cuts):
-                low, high = c * n // n_cuts, (c + 1) * n // n_cuts
-                picks[c] = low + random_below(
-                    seed, (k * n_tests + first) * n_thresholds + c, high - low
-                )
-            _sum_left(
-                node_responses, first, end, picks, n_cuts, rows, width, cuts, bins, histogram, left
-            )
-            count = (end - first) * n_cuts
-            padded = _groups(count) * LANES
+                picks[c] = stratified_pick(seed, c, n_cuts, n)
+            seed += n_cuts
+            end = min(first + step, n_tests)
+            n_groups = _lay_out(node_responses, first, end, picks, n_cuts, cuts, group_tests)
+            _sum_left(node_responses, rows, width, cuts, group_tests, n_groups, left)
+            count = n_groups * LANES
             if measure < VARIANCE:
-                score_classes(left, total, width, measure == GINI, work, scores, padded)
+                score_classes(left, total, width, measure == GINI, work, scores, count)
             elif measure == VARIANCE:
-                score_variance(left, total, spreads, scores, padded)
+                score_variance(left, total, spreads, scores, count)
             else:
-                score_gaussian(left, total[:width], spreads, blocks, work, scores, padded)
-            best, winner = best_scores[k], -1
-            for j in range(count):
-                if scores[j] > best and min_leaf <= left[0, j] <= n - min_leaf:
-                    best, winner = scores[j], j
+                score_gaussian(left, total[:width], spreads, blocks, work, scores, count)
+            winner = _best_candidate(scores, left, count, min_leaf, n - min_leaf, best_scores[k])
             if winner >= 0:
-                test = first + winner // n_cuts
-                best_scores[k], best_tests[k] = best, test
-                _load_cuts(node_responses, test, picks, n_cuts, cuts)
-                best_thresholds[k] = _cut_of_rank(cuts, n_cuts, winner % n_cuts)
+                best_scores[k], best_thresholds[k] = scores[winner], cuts[winner]
+                best_tests[k] = group_tests[winner // LANES]
         if best_scores[k] > -np.inf:
             best_thresholds[k] = _mid_gap(node_responses, best_tests[k], best_thresholds[k])
     return best_scores, best_tests, best_thresholds
 
 
 @kernel
-def _groups(count: int) -> int:
-    return (count + LANES - 1) // LANES
+def _ceiling(count: int, size: int) -> int:
+    return (count + size - 1) // size
 
 
 @kernel
-def _sum_rows(rows: NDArray, n: int, width: int, total: NDArray) -> None:
-    for s in range(len(total)):
-        total[s] = 0
-    for group in range(_groups(width)):
-        for i in range(n):
-            add_lanes(total, group * LANES, rows, (group * rows.shape[1] + i) * LANES)
-
-
-@kernel
-def _load_cuts(responses: NDArray, test: int, picks: NDArray, n_cuts: int, cuts: NDArray) -> None:
-    for c in range(len(cuts)):
-        cuts[c] = responses[picks[c], test] if c < n_cuts else np.inf
-
-
-@kernel
-def _sum_left(
+def _lay_out(
     responses: NDArray,
     first: int,
     end: int,
     picks: NDArray,
     n_cuts: int,
+    cuts: NDArray,
+    group_tests: NDArray,
+) -> int:
+    """Put the tests' thresholds in groups of LANES, in whole tiles. Returns the number of groups.
+
+    Spare places hold infinity, which sends every sample left and so never wins.
+    """
+    per_test = _ceiling(n_cuts, LANES)
+    n_groups = _ceiling((end - first) * per_test, TILE_GROUPS) * TILE_GROUPS
+    for j in range(n_groups * LANES):
+        cuts[j] = np.inf
+    for group in range(n_groups):
+        group_tests[group] = first
+    for t in range(end - first):
+        for group in range(per_test):
+            group_tests[np.uint64(t * per_test + group)] = first + t
+    for c in range(n_cuts):
+        pick = picks[c]
+        for t in range(end - first):
+            cuts[np.uint64(t * per_test * LANES + c)] = responses[pick, np.uint64(first + t)]
+    # A repeated threshold gives way to the smallest response, so that rare low ones are found.
+    for t in range(end - first if 1 < n_cuts < len(responses) else 0):
+        place = np.uint64(t * per_test * LANES)
+        if cuts[place] == cuts[place + np.uint64(n_cuts - 1)]:
+            lowest = cuts[place]
+            for i in range(len(responses)):
+                lowest = min(lowest, responses[i, np.uint64(first + t)])
+            cuts[place] = lowest
+    return n_groups
+
+
+@kernel
+def _sum_left(
+    responses: NDArray,
     rows: NDArray,
     width: int,
     cuts: NDArray,
-    bins: NDArray,
-    histogram: NDArray,
+    group_tests: NDArray,
+    n_groups: int,
     left: NDArray,
 ) -> None:
-    """For tests first to end, the sums of the statistics at or below each cut, lowest first."""
-    n = len(responses)
-    for test in range(first, end):
-        t = np.uint64(test)
-        _load_cuts(responses, test, picks, n_cuts, cuts)
-        for i in range(n):
-            bins[i] = lanes_below(cuts, 0, responses[i, t])
-        for start in range(LANES, n_cuts, LANES):
-            for i in range(n):
-                bins[i] += lanes_below(cuts, start, responses[i, t])
-        for group in range(_groups(width)):
-            for position in range((n_cuts + 1) * LANES):
-                histogram[position] = 0
-            start = group * rows.shape[1] * LANES
-            for i in range(n):
-                add_lanes(histogram, bins[i] * LANES, rows, start + i * LANES)
-            for c in range(1, n_cuts):
-                add_lanes(histogram, c * LANES, histogram, (c - 1) * LANES)
-            column = np.uint64((test - first) * n_cuts)
-            for lane in range(min(LANES, width - group * LANES)):
-                s = np.uint64(group * LANES + lane)
-                for c in range(n_cuts):
-                    left[s, column + np.uint64(c)] = histogram[np.uint64(c * LANES + lane)]
+    for s in range(width):
+        for j in range(n_groups * LANES):
+            left[s, j] = 0
+    for first in range(0, len(responses), _STRETCH):
+        end = min(first + _STRETCH, len(responses))
+        for group in range(0, n_groups, TILE_GROUPS):
+            for s in range(0, width, TILE_STATISTICS):
+                count = min(width - s, TILE_STATISTICS)
+                add_tile(left, rows, responses, cuts, group_tests, group, s, count, first, end)
 
 
 @kernel
-def _cut_of_rank(cuts: NDArray, n_cuts: int, rank: int) -> float:
-    """The largest cut with at most `rank` cuts below it."""
-    found = np.float32(-np.inf)
-    for c in range(n_cuts):
-        below = 0
-        for start in range(0, n_cuts, LANES):
-            below += lanes_below(cuts, start, cuts[c])
-        found = max(found, cuts[c] if below <= rank else np.float32(-np.inf))
-    return found
+def _best_candidate(
+    scores: NDArray, left: NDArray, count: int, least: int, most: int, best: float
+) -> int:
+    """The first best candidate that beats `best` and has an allowed size, or else -1."""
+    n_better = 0
+    for j in range(count):
+        is_allowed = (left[0, j] >= np.float32(least)) & (left[0, j] <= np.float32(most))
+        scores[j] = scores[j] if is_allowed else np.float32(-np.inf)
+        n_better += scores[j] > best
+    winner = -1
+    for j in range(count if n_better else 0):
+        if scores[j] > best:
+            best, winner = scores[j], j
+    return winner
 
 
 @kernel
-def _mid_gap(responses: NDArray, test: int, cut: float) -> float:
+def _mid_gap(responses: NDArray, test: int, cut: np.float32) -> np.float32:
     """Half way from the cut to the next response, which is fairer to unseen samples."""
     above = np.float32(np.inf)
     for i in range(len(responses)):

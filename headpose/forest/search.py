@@ -9,15 +9,12 @@ from numpy.typing import NDArray
 from headpose.forest.feature import SplitFeature
 from headpose.forest.objective import Objective
 from headpose.forest.partition import Partition
+from headpose.forest.primitives import draw_seed
 from headpose.forest.scan import scan_nodes
 
 _BATCH_RESPONSES = 1 << 18
 _LEAST_BATCH_TESTS = 16
 _POOL_TESTS = 1 << 14
-
-
-def draw_seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(1 << 62))
 
 
 def find_splits(
@@ -40,7 +37,7 @@ def find_splits(
         starts = partition.starts[batch.start : batch.stop + 1]
         samples = partition.samples[starts[0] : starts[-1]]
         starts = starts - starts[0]
-        tests = draw(batch.stop - batch.start)
+        tests = draw(samples, starts)
         chosen = np.zeros(len(tests), np.int64)
         step = max(_LEAST_BATCH_TESTS, _BATCH_RESPONSES // len(samples))
         for first in range(0, settings.n_tests, step):
@@ -81,10 +78,10 @@ def _batches(starts: NDArray[np.int64], most_rows: int) -> Iterator[slice]:
 
 def _test_source(
     feature: SplitFeature, rng: np.random.Generator, n_nodes: int, n_tests: int
-) -> Callable[[int], NDArray]:
-    """A function from a number of nodes to their tests: random stretches of one drawn pool."""
+) -> Callable[[NDArray, NDArray], NDArray]:
+    """A function from a batch of nodes to their tests: random stretches of one drawn pool."""
     if hasattr(feature, "draw_for_nodes"):
-        return lambda count: feature.draw_for_nodes(rng, count, n_tests)
+        return lambda samples, starts: feature.draw_for_nodes(rng, samples, starts, n_tests)
     pool = feature.draw(rng, min(n_nodes * n_tests, max(_POOL_TESTS, 8 * n_tests)))
     stretches = sliding_window_view(pool, n_tests, axis=0).transpose(0, 2, 1)
-    return lambda count: stretches[rng.integers(len(stretches), size=count)]
+    return lambda _, starts: stretches[rng.integers(len(stretches), size=len(starts) - 1)]

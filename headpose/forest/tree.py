@@ -9,7 +9,8 @@ from headpose.forest.feature import SplitFeature
 from headpose.forest.measures import MEASURES, VARIANCE
 from headpose.forest.objective import Objective
 from headpose.forest.partition import Partition
-from headpose.forest.search import draw_seed, find_splits
+from headpose.forest.primitives import draw_seed
+from headpose.forest.search import find_splits
 from headpose.forest.summaries import class_shares, moments
 
 
