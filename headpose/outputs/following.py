@@ -10,7 +10,7 @@ HOLD_SECONDS = 2.0
 EASE_SECONDS = 0.5
 
 # The point that an adult's head turns about, in the head frame: below and behind the origin.
-NECK_MM = (0.0, 70.0, 50.0)
+NECK_MM = (0.0, 70.0, 75.0)
 
 
 class HeadLock:

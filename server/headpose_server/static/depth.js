@@ -16,7 +16,7 @@ const EDGE_MM = 40;
 const REACH = 2;
 // The third is negative because a head looks along its -z axis.
 const AXIS_LENGTHS_MM = [110, 110, -170];
-const LABEL_ABOVE_MM = 160;
+const LABEL_ABOVE_MM = 150;
 
 const palette = new Uint8Array(3 * (FARTHEST_MM + 1)).map((_, index) => {
   const depth = Math.max(Math.floor(index / 3), COLOUR_STOPS[0][0] + 1);
@@ -119,7 +119,7 @@ export class DepthView {
       strokeLine(pen, origin, tip, this.#axisColours[index], 3.5);
     });
     const [x, above] = project([centre[0], centre[1] - LABEL_ABOVE_MM, centre[2]]);
-    const y = Math.max(above, 16);
+    const y = Math.max(above - 14, 16);
     const label = `id ${id}`;
     Object.assign(pen, { font: "600 13px system-ui", textAlign: "center", textBaseline: "middle" });
     const half = pen.measureText(label).width / 2;

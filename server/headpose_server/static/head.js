@@ -3,6 +3,7 @@
 import { axesOf, fitToScreen } from "./canvas.js";
 
 const VERTEX_SHADER = `#version 300 es
+const vec3 SKULL_CENTRE = vec3(0, -22, 55);
 uniform mat3 rotation;
 uniform vec3 shift;
 uniform vec2 zoom;
@@ -12,9 +13,9 @@ out vec3 facing;
 out float below;
 void main() {
   // In a mirror, the camera's x, y and z all point against GL's.
-  vec3 seen = -(rotation * position + shift);
+  vec3 seen = -(rotation * (position - SKULL_CENTRE) + shift);
   facing = -(rotation * normal);
-  below = position.y;
+  below = position.y + 0.35 * position.z;
   float distance = 1.0 - seen.z / 800.0;
   gl_Position = vec4(seen.xy * zoom, -seen.z / 600.0 * distance, distance);
 }`;
@@ -32,12 +33,12 @@ void main() {
   float rim = pow(1.0 - abs(n.z), 2.5) * smoothstep(-0.4, 0.9, n.x);
   vec3 lit = mix(vec3(0.09, 0.13, 0.23), vec3(0.8, 0.86, 0.95), diffuse)
     + 0.1 * gloss + rim * vec3(0.16, 0.62, 0.55);
-  colour = vec4(lit, 1.0) * (1.0 - smoothstep(105.0, 150.0, below));
+  colour = vec4(lit, 1.0) * (1.0 - smoothstep(72.0, 118.0, below));
 }`;
 
-const HALF_VIEW_MM = 172;
-const MOVEMENT_SHOWN = 0.3;
-const MAX_SHIFT_MM = 45;
+const HALF_VIEW_MM = 165;
+const MOVEMENT_SHOWN = 0.2;
+const MAX_SHIFT_MM = 30;
 
 function vertexNormals(vertices, triangles) {
   const normals = new Float32Array(vertices.length);

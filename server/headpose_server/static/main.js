@@ -23,6 +23,7 @@ const REFERENCES = {
 };
 const STATUS_MS = 1000;
 const RATE_WINDOW_MS = 2000;
+const LONGEST_STEP_MS = 300;
 
 const element = (id) => document.getElementById(id);
 const depthView = new DepthView(element("depth"));
@@ -36,7 +37,9 @@ let state = "warming";
 let status = null;
 let isLocked = false;
 let roundTripMs = 0;
+let lastMessage = 0;
 let recent = [];
+const clock = { ms: 0, timestamp: NaN, received: performance.now() };
 let followed = { id: null, reference: "camera", pose: null };
 let headCount = 0;
 let isAdjusting = false;
@@ -61,11 +64,20 @@ function follow(heads, now) {
   headCount = heads.length;
 }
 
-function changeState(next, heads = []) {
-  const now = performance.now();
+/** Go by capture times, which network jitter leaves alone, except where they jump. */
+function advanceClock(timestamp) {
+  const received = performance.now();
+  const step = 1000 * (timestamp - clock.timestamp);
+  clock.ms += step > 0 && step < LONGEST_STEP_MS ? step : received - clock.received;
+  Object.assign(clock, { timestamp, received });
+}
+
+function show({ state: next, heads = [], frame = null, timestamp = NaN, processing_ms: ms }) {
   state = next;
-  follow(heads, now);
-  recent = recent.filter(({ time }) => time > now - RATE_WINDOW_MS);
+  advanceClock(timestamp);
+  follow(heads, clock.ms);
+  recent = recent.filter(({ time }) => time > clock.ms - RATE_WINDOW_MS);
+  if (frame !== null) recent.push({ time: clock.ms, ms });
   if (isDrawPending) return;
   isDrawPending = true;
   requestAnimationFrame(draw);
@@ -73,7 +85,6 @@ function changeState(next, heads = []) {
 
 function draw() {
   isDrawPending = false;
-  const now = performance.now();
   const shown = isLocked ? "locked" : state;
   const { tone, title, advice } = STATES[shown] ?? { tone: "act", title: shown };
   setText("state", headCount > 1 ? `${title} ${headCount} heads` : title);
@@ -85,8 +96,8 @@ function draw() {
   setText("reference", headView.isSupported ? REFERENCES[followed.reference] : "needs WebGL 2");
   element("recentre").disabled = !headCount;
   element("head").classList.toggle("lost", !headCount);
-  angles.draw(now);
-  position.draw(now);
+  angles.draw(clock.ms);
+  position.draw(clock.ms);
   const rest = followed.reference === "recentred" ? [0, 0, 0] : position.mean;
   const { quaternion = [0, 0, 0, 1], position_mm: place = rest } = followed.pose ?? {};
   headView.draw(quaternion, place.map((mm, axis) => (headCount ? mm - rest[axis] : 0)));
@@ -128,10 +139,12 @@ async function pollStatus() {
   try {
     if (!document.hidden) await refreshStatus();
   } catch {
-    connections.forEach((drop) => drop());
+    // After a change of network, a websocket can stay open and silent for minutes.
+    const isSilent = performance.now() - lastMessage > STATUS_MS;
+    if (isSilent) connections.forEach((drop) => drop());
   }
   showFigures();
-  if (!headCount) changeState(state);
+  if (!headCount) show({ state });
   setTimeout(pollStatus, STATUS_MS);
 }
 
@@ -146,12 +159,11 @@ addEventListener("hashchange", takeTokenFromAddress);
 const askForPicture = (socket) => socket.send(String(depthView.wantedSide));
 const connections = [
   keepConnected("ws/pose", {
-    open: () => changeState("warming"),
-    close: () => changeState("offline"),
+    open: () => show({ state: "warming" }),
+    close: () => show({ state: "offline" }),
     message(text) {
-      const { state: next, frame, processing_ms: ms, heads } = JSON.parse(text);
-      if (frame !== null) recent.push({ time: performance.now(), ms });
-      changeState(next, heads);
+      lastMessage = performance.now();
+      show(JSON.parse(text));
     },
   }),
   keepConnected("ws/viewer", {
