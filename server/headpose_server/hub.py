@@ -13,7 +13,7 @@ from headpose.geometry import Frame
 from headpose.outputs.files import Message, json_line
 from headpose_server import limits
 from headpose_server.metrics import Metrics
-from headpose_server.replies import Connections, close, parse
+from headpose_server.replies import Connections, close, parse, receive
 from headpose_server.schemas import PoseQuery
 
 # Socket buffers hold hundreds of messages, which a slow client would read as lag. A pong shows how
@@ -44,6 +44,13 @@ class _Client:
     sent: int
     read: int | None = None  # None until the first pong: a bare client may never send one.
     due: float = 0.0
+
+    def acknowledge(self, pong: bytes) -> bool:
+        """Whether the pong answers one of our pings, which carry the count of messages sent."""
+        is_answer = pong.isdigit() and (self.read or 0) < int(pong) <= self.sent
+        if is_answer:
+            self.read = int(pong)
+        return is_answer
 
     def is_behind(self) -> bool:
         if self.read is not None and self.sent - self.read >= MAX_UNREAD:
@@ -116,7 +123,7 @@ class Hub:
     async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
         """A websocket that sends one message a frame."""
         rate = parse(PoseQuery, request.query).rate
-        async with self.connections.accept(request, autoping=False) as websocket:
+        async with self.connections.accept(request) as websocket:
             if (transport := request.transport) is None or transport.is_closing():
                 return websocket
             tcp = transport.get_extra_info("socket")
@@ -125,18 +132,8 @@ class Hub:
             client = _Client(websocket, transport, 1 / rate if rate else 0, next(self._ping_phases))
             self.clients.add(client)
             try:
-                await _listen(client)
+                if await receive(websocket, client.acknowledge) is not None:
+                    await close(websocket, WSCloseCode.UNSUPPORTED_DATA, "send no messages here")
             finally:
                 self.clients.discard(client)
         return websocket
-
-
-async def _listen(client: _Client) -> None:
-    async for received in client.socket:
-        if received.type is WSMsgType.PING:
-            await client.socket.pong(received.data)
-        elif received.type is WSMsgType.PONG:
-            if received.data.isdigit():
-                client.read = int(received.data)
-        else:
-            await close(client.socket, WSCloseCode.UNSUPPORTED_DATA, "/ws/pose takes no messages")

@@ -31,6 +31,8 @@ class FileOutput:
     """Opened by the first message, so that a start that fails overwrites nothing."""
 
     def __init__(self, path: Path, overwrite: bool) -> None:
+        if path.suffix.lower() not in ("", ".csv", ".json", ".jsonl", ".ndjson"):
+            raise InputError(f"{path}: serve saves .jsonl or .csv; replay makes the other kinds")
         check_destination(path, overwrite)
         self._path = path
         self._overwrite = overwrite

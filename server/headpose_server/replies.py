@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 
-from aiohttp import WSCloseCode, web
+from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.http import HttpProcessingError
 from pydantic import BaseModel, ValidationError
 
@@ -15,6 +15,7 @@ from headpose_server import limits
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 Model = TypeVar("Model", bound=BaseModel)
 
+_CONTROL_FRAME_SECONDS = 0.01
 _CLOSE_SECONDS = 0.3
 _CLOSE_REASON_BYTES = 123
 
@@ -89,11 +90,10 @@ class Connections:
         self,
         request: web.BaseRequest,
         max_bytes: int = limits.SMALL_MESSAGE_BYTES,
-        autoping: bool = True,
     ) -> AsyncIterator[web.WebSocketResponse]:
-        """A websocket. The block ends quietly if the client goes away."""
+        """A websocket to read with `receive`. The block ends quietly if the client goes away."""
         socket = web.WebSocketResponse(
-            timeout=_CLOSE_SECONDS, autoping=autoping, compress=False, max_msg_size=max_bytes
+            timeout=_CLOSE_SECONDS, autoping=False, compress=False, max_msg_size=max_bytes
         )
         with self.place():
             try:
@@ -110,6 +110,22 @@ class Connections:
     async def close_all(self) -> None:
         going = (close(each, WSCloseCode.GOING_AWAY, "shutting down") for each in self._sockets)
         await asyncio.gather(*going)
+
+
+async def receive(
+    socket: web.WebSocketResponse, is_awaited_pong: Callable[[bytes], bool] = lambda _: False
+) -> str | bytes | None:
+    """The next message, or None once the socket has closed."""
+    async for received in socket:
+        if received.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            return received.data
+        if received.type is WSMsgType.PING:
+            await socket.pong(received.data)
+        elif received.type is not WSMsgType.PONG or is_awaited_pong(received.data):
+            continue
+        # A flood of pings or pongs would otherwise keep the event loop from everyone else.
+        await asyncio.sleep(_CONTROL_FRAME_SECONDS)
+    return None
 
 
 async def close(socket: web.WebSocketResponse, code: WSCloseCode, reason: str) -> None:

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp import WSCloseCode, web
 
 from headpose.errors import InputError
 from headpose.geometry import Frame, Intrinsics
@@ -14,7 +14,15 @@ from headpose.sources.correction import to_millimetres
 from headpose_server import limits
 from headpose_server.metrics import Metrics
 from headpose_server.parts import FramePipeline, Parts
-from headpose_server.replies import Connections, RefusalError, close, json_reply, parse, read_body
+from headpose_server.replies import (
+    Connections,
+    RefusalError,
+    close,
+    json_reply,
+    parse,
+    read_body,
+    receive,
+)
 from headpose_server.schemas import CameraQuery, FrameTime, StreamQuery
 from headpose_server.settings import Settings
 
@@ -87,18 +95,18 @@ class Uploads:
         number, timestamp = 0, 0.0
         while True:
             async with asyncio.timeout(limits.IDLE_SECONDS):
-                received = await socket.receive()
-                if received.type is WSMsgType.TEXT:
-                    timestamp = _read_timestamp(received.data)
-                    received = await socket.receive()
-                if received.type is WSMsgType.TEXT:
+                received = await receive(socket)
+                if isinstance(received, str):
+                    timestamp = _read_timestamp(received)
+                    received = await receive(socket)
+                if isinstance(received, str):
                     raise RefusalError(422, "expected a binary frame after the timestamp")
-                if received.type is not WSMsgType.BINARY:
+                if received is None:
                     return
                 while not self._allowance.take():
                     await asyncio.sleep(1 / limits.UPLOADS_PER_SECOND)
                 await socket.send_json(
-                    await self._process(pipeline, decoder, received.data, timestamp, number)
+                    await self._process(pipeline, decoder, received, timestamp, number)
                 )
             number, timestamp = number + 1, timestamp + period
 

@@ -8,11 +8,11 @@ from importlib.resources import files
 from math import ceil
 from pathlib import PurePath
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp import WSCloseCode, web
 
 from headpose_server import limits
 from headpose_server.hub import Hub, Update
-from headpose_server.replies import Connections, Handler, close
+from headpose_server.replies import Connections, Handler, close, receive
 
 MAX_PICTURE_SIDE = 848
 
@@ -44,9 +44,9 @@ class Viewer:
         """
         async with self.connections.accept(request) as socket:
             update = None
-            async for received in socket:
-                wanted = received.data if received.type is WSMsgType.TEXT else ""
-                if not wanted.isdecimal() or not 1 <= int(wanted) <= MAX_PICTURE_SIDE:
+            while (wanted := await receive(socket)) is not None:
+                is_number = isinstance(wanted, str) and wanted.isdecimal()
+                if not is_number or not 1 <= int(wanted) <= MAX_PICTURE_SIDE:
                     reason = f"expected a number from 1 to {MAX_PICTURE_SIDE}"
                     await close(socket, WSCloseCode.INVALID_TEXT, reason)
                     break

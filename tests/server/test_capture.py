@@ -139,6 +139,11 @@ def test_a_path_ends_in_no_camera_with_its_frames_saved(five_frames, tmp_path, n
     assert len(saved) == processed and int(saved[0]["frame"]) == 3
 
 
+def test_poses_are_not_saved_under_a_video_s_name(tmp_path):
+    with pytest.raises(InputError, match="jsonl"), staged_service(output=tmp_path / "me.mp4"):
+        pass
+
+
 def test_a_full_disk_is_logged_and_counted_and_the_stream_goes_on(caplog):
     at_exit = pytest.raises(InputError, match="/dev/full: No space left")
     with at_exit, staged_service(output="/dev/full") as service, service.connect() as client:

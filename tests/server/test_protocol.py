@@ -99,6 +99,15 @@ def test_a_client_that_never_reads_is_held_to_its_socket_buffers():
             assert receive(other)["state"] == "tracking"
 
 
+def test_pings_are_answered_in_turn_while_poses_keep_coming(service):
+    with service.connect(max_queue=None) as client:
+        start = time.monotonic()
+        pongs = [client.ping() for _ in range(30)]
+        assert pongs[-1].wait(30)
+        assert time.monotonic() - start > 0.25
+        assert receive(client)["state"] == "tracking"
+
+
 def test_clients_past_the_limit_are_refused_until_one_leaves(monkeypatch):
     monkeypatch.setattr(limits, "POSE_CLIENTS", 2)
     with staged_service() as service, service.connect():

@@ -38,7 +38,7 @@ def serve(
         str | None, Option(metavar="HOST[:PORT]", help="Send VMC to an avatar, on 39539 if none.")
     ] = None,
     output: Annotated[
-        Path | None, Option(help="Also save every message: CSV for .csv, else JSON Lines.")
+        Path | None, Option(help="Also save the poses, to a .jsonl or .csv file.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing output.")] = False,
     recentre_at_start: Annotated[
