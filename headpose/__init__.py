@@ -1,7 +1,8 @@
 """Real-time 6-DoF head pose from depth cameras."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from headpose.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from headpose.errors import HeadposeError
@@ -22,9 +23,4 @@ _HOMES = {
     "Tracker": "tracking",
     "open_source": "sources",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'headpose' has no attribute {name!r}")
-    return getattr(import_module(f"headpose.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _HOMES)

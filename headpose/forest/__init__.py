@@ -1,7 +1,8 @@
 """Random forests grown level by level under one global loss, on any kind of sample."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from headpose.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from headpose.forest.estimators import AlternatingDecisionForest, AlternatingRegressionForest
@@ -28,9 +29,4 @@ _HOMES = {
     "SplitFeature": "feature",
     "grow_forest": "growth",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _HOMES)

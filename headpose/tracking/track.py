@@ -1,0 +1,90 @@
+"""One person, followed from frame to frame."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headpose.estimation.classifier import Verdict
+from headpose.estimation.detection import Detection
+from headpose.estimation.fit import ALL, fit_surface
+from headpose.estimation.model import Model
+from headpose.geometry import Head
+from headpose.geometry.poses import Poses, quaternion_of
+from headpose.tracking.shape import PersonShape
+from headpose.tracking.smoothing import PoseSmoother
+
+# A head that is being followed may score this share of the threshold, but not for long.
+_LENIENCE, _LENIENT_FOR_S = 0.65, 0.7
+# A fit that suddenly agrees this much less than it used to has slipped, or is being covered.
+_SLIPPED = 0.8
+_COASTS_FOR_S = 0.8
+STEPS = [(200, 0, 14), (200, 0, 9), (300, 0, 6), (500, ALL, 4.5), (ALL, ALL, 3.5), (ALL, ALL, 3.5)]
+
+
+class Track:
+    def __init__(self, number: int, model: Model, found: Detection, now: float) -> None:
+        self.id = number
+        self._model = model
+        self._steps = np.array(STEPS, float)
+        self._steps[:, 1] = np.minimum(self._steps[:, 1], model.surface.expression_count)
+        self.forget_shape()
+        self.restart(found, now)
+
+    def forget_shape(self) -> None:
+        self._shape = PersonShape(self._model.surface)
+
+    @property
+    def pose(self) -> Poses:
+        return self.found.verdict.fit.pose
+
+    def restart(self, found: Detection, now: float) -> None:
+        """Begin again from a detection, keeping nothing of the earlier motion."""
+        self.found = found
+        self.seen_at = self._convincing_at = now
+        self._velocity = np.zeros(3)
+        self._usual_agreement = found.verdict.fit.agreement
+        self._smoother: PoseSmoother | None = None
+        self._published_at = now
+
+    def expected_position(self, now: float) -> NDArray:
+        return self.pose[:, 3] + self._velocity * min(now - self.seen_at, _COASTS_FOR_S)
+
+    def fit(self, depth_mm: NDArray[np.uint16], pinhole: tuple, start: Poses) -> Verdict:
+        """Fit this person's own shape from a starting pose."""
+        model = self._model
+        fit = fit_surface(model.surface, depth_mm, pinhole, start, self._steps, self._shape.points)
+        return model.classifier.judge(depth_mm, pinhole, fit)
+
+    def is_in_doubt(self, verdict: Verdict) -> bool:
+        is_weak = verdict.score < self._model.classifier.threshold
+        return is_weak or verdict.fit.agreement < _SLIPPED * self._usual_agreement
+
+    def accept(self, verdict: Verdict, now: float) -> bool:
+        """Move to the verdict's pose, unless it is no longer this head."""
+        threshold = self._model.classifier.threshold
+        if verdict.score >= threshold:
+            self._convincing_at = now
+        elif verdict.score < _LENIENCE * threshold or now - self._convincing_at > _LENIENT_FOR_S:
+            return False
+        position = verdict.fit.pose[:, 3]
+        if now > self.seen_at:
+            self._velocity += 0.6 * (
+                (position - self.pose[:, 3]) / (now - self.seen_at) - self._velocity
+            )
+        self._usual_agreement += 0.3 * (verdict.fit.agreement - self._usual_agreement)
+        self.found, self.seen_at = Detection(verdict, position), now
+        return True
+
+    def learn(self, depth_mm: NDArray[np.uint16], pinhole: tuple) -> None:
+        if self._convincing_at == self.seen_at:
+            self._shape.observe(depth_mm, pinhole, self.pose)
+
+    def publish(self, pose: Poses, smoothing: float) -> Head:
+        position, quaternion = tuple(pose[:, 3].tolist()), quaternion_of(pose)
+        if self._smoother is None:
+            self._smoother = PoseSmoother(position, quaternion)
+        else:
+            elapsed = self.seen_at - self._published_at
+            position, quaternion = self._smoother.update(position, quaternion, elapsed, smoothing)
+        self._published_at = self.seen_at
+        confidence = self._model.classifier.confidence(self.found.verdict)
+        return Head(self.id, position, quaternion, confidence)

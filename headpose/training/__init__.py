@@ -1,0 +1,1 @@
+"""Everything that makes a model: renders, recipes and the training stages."""

@@ -1,0 +1,34 @@
+"""Adjusts all leaves together, so that their mean over a whole head matches the truth.
+
+Each leaf alone holds the mean of its samples, which shrinks every vote towards the average pose.
+Averaging votes does not undo that; ridge regression on the averages does.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+_STEPS = 25
+
+
+def leaf_corrections(shares: csr_array, errors: NDArray, stiffness: float) -> NDArray[np.float32]:
+    """Changes (leaves, values) that make `shares @ changes` close to `errors` (heads, values).
+
+    `shares` is each leaf's share of each head's estimate. `stiffness` is the cost of changing a
+    leaf, in units of the average leaf's influence. Conjugate gradients, on all values at once.
+    """
+    influence = (shares * shares).sum(axis=0)[:, None]
+    ridge = np.float32(stiffness * influence.sum() / max(np.count_nonzero(influence), 1))
+    pull = shares.T @ errors.astype(np.float32)
+    changes = np.zeros_like(pull)
+    way = pull / (influence + ridge)
+    size = (pull * way).sum(axis=0) + 1e-20
+    for _ in range(_STEPS):
+        bent = shares.T @ (shares @ way) + ridge * way
+        step = size / ((way * bent).sum(axis=0) + 1e-20)
+        changes += step * way
+        pull -= step * bent
+        scaled = pull / (influence + ridge)
+        size, last_size = (pull * scaled).sum(axis=0) + 1e-20, size
+        way = scaled + size / last_size * way
+    return changes

@@ -1,0 +1,1 @@
+"""Synthetic depth scenes with exact poses, made from anny bodies."""
