@@ -21,7 +21,8 @@ class UdpSender:
         except (ValueError, OSError) as error:
             raise InputError(f"cannot send to {address!r}: {error}") from error
         # Receivers nearly always listen on IPv4, whichever `localhost` lists first.
-        family, _, _, _, self._address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        family, *_, resolved = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        self._address: tuple = resolved
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
 
