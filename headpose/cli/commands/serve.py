@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +66,10 @@ def serve(
     """
     flags = {name: value for name, value in locals().items() if name != "config"}
 
+    # Imports make many objects and no garbage, so collecting meanwhile only delays the start.
+    gc.disable()
     from headpose_server import service, settings
 
+    gc.freeze()
+    gc.enable()
     service.serve(settings.load_settings(flags, config))
