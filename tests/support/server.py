@@ -99,12 +99,12 @@ def running_server(*arguments, env=None, program=("-m", "headpose")):
             process = subprocess.Popen(
                 command, stdout=log, stderr=log, env={**os.environ, **(env or {})}
             )
-        server = Server(port, process, log_path)
         try:
-            wait_until(server._is_listening, START_SECONDS)
-            yield server
+            server = Server(port, process, log_path)
+            with server.http:
+                wait_until(server._is_listening, START_SECONDS)
+                yield server
         finally:
-            server.http.close()
             process.terminate()
             try:
                 process.wait(20)

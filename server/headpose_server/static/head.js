@@ -3,7 +3,7 @@
 import { axesOf, fitToScreen } from "./canvas.js";
 
 const VERTEX_SHADER = `#version 300 es
-const vec3 SKULL_CENTRE = vec3(0, -22, 55);
+const vec3 SKULL_CENTRE = vec3(0, -36, 55);
 uniform mat3 rotation;
 uniform vec3 shift;
 uniform vec2 zoom;
@@ -36,7 +36,7 @@ void main() {
   colour = vec4(lit, 1.0) * (1.0 - smoothstep(72.0, 118.0, below));
 }`;
 
-const HALF_VIEW_MM = 165;
+const HALF_VIEW_MM = 172;
 const MOVEMENT_SHOWN = 0.2;
 const MAX_SHIFT_MM = 30;
 

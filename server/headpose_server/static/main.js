@@ -172,8 +172,8 @@ const connections = [
     // A hidden page gets no animation frames, and so stops asking.
     message: (buffer, socket) => requestAnimationFrame(() => {
       if (socket.readyState !== WebSocket.OPEN) return;
-      askForPicture(socket);
       depthView.draw(readPicture(buffer), element("mirror").checked);
+      askForPicture(socket);
     }),
   }),
 ];
