@@ -1,5 +1,6 @@
 """Runs the training stages in order, keeping each one's result so that a run can resume."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 import joblib
 
+from headpose.errors import InputError
 from headpose.estimation.classifier import EVIDENCE_SIZE, HeadClassifier
 from headpose.estimation.hough import HoughForest
 from headpose.estimation.model import Model, load_model
@@ -24,6 +26,7 @@ from headpose.training.surface import build_surface
 from headpose.training.synthetic.bodies import load_bodies, make_bodies
 
 Made = TypeVar("Made")
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ class TrainingData:
 def kept(path: Path, make: Callable[[], Made]) -> Made:
     """What an earlier run left at `path`, or else a new result, saved there."""
     if path.exists():
-        return joblib.load(path)
+        try:
+            return joblib.load(path)
+        except Exception as error:  # unpickling damaged bytes can raise anything
+            raise InputError(f"{path}: this cache file cannot be read; delete it") from error
     result = make()
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_path(path) as partial:
@@ -62,7 +68,10 @@ def rendered_data(recipe: Recipe, cache: Path) -> TrainingData:
 def train_model(recipe: Recipe, data: TrainingData, cache: Path) -> Model:
     def stage(name: str, sections: set[str], make: Callable[[], Made]) -> Made:
         key = joblib.hash((data.key, recipe.model_dump_json(include={"seed", *sections})))
-        return kept(cache / f"{name}-{key}.joblib", make)
+        path = cache / f"{name}-{key}.joblib"
+        if path.exists():
+            logger.info("Reusing the finished %s stage.", name)
+        return kept(path, make)
 
     def make_surface() -> HeadSurface:
         if data.bodies is None:
