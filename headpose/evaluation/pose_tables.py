@@ -145,7 +145,7 @@ def _pose_row(cells: dict[str, Any]) -> PoseRow:
         raise InputError(f"version {cells['version']} is not supported; expected {MESSAGE_VERSION}")
     frame = _number(cells, "frame")
     if frame is None or frame < 0 or not frame.is_integer():
-        raise InputError(f"frame must be a whole number, got {cells.get('frame')!r:.40}")
+        raise InputError(f"frame must be a whole number, got {cells.get('frame', '')!r:.40}")
     sequence = None if cells.get("sequence") in (None, "") else str(cells["sequence"])
     position = _numbers(cells, POSITION_COLUMNS)
     given = ((columns, _numbers(cells, columns)) for columns in ORIENTATIONS)

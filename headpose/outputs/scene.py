@@ -1,5 +1,8 @@
 """One frame's point cloud and fitted heads, saved as PLY or opened in Open3D."""
 
+import os
+import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from headpose.outputs.drawing import shade_depth
 Surface = tuple[NDArray, NDArray]
 
 HEAD_COLOUR = (255, 150, 50)
+_NO_WINDOW = "there is no display for Open3D to open a window on; use --output FILE.ply instead"
 _VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
 _FACE = np.dtype([("corners", "u1"), ("vertices", "<i4", 3)])
 _PLY_HEADER = """\
@@ -50,6 +54,9 @@ def write_ply(path: Path, frame: Frame, heads: Sequence[Surface]) -> None:
 
 def show_scene(frame: Frame, heads: Sequence[Surface]) -> None:
     """Open a window that looks from the camera's side, and return when it is closed."""
+    # With no display, Open3D opens a window off screen and waits for ever for it to be closed.
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+        raise HeadposeError(_NO_WINDOW)
     open3d = import_extra("open3d", "open3d")
     vectors = open3d.utility.Vector3dVector
     points = _point_cloud(frame)
@@ -58,7 +65,7 @@ def show_scene(frame: Frame, heads: Sequence[Surface]) -> None:
     window = open3d.visualization.Visualizer()
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
         if not window.create_window(f"headpose: frame {frame.number}", 1024, 768):
-            raise HeadposeError("Open3D cannot open a window here; save --output FILE.ply instead")
+            raise HeadposeError(_NO_WINDOW)
     window.add_geometry(cloud)
     for vertices, triangles in heads:
         corners = open3d.utility.Vector3iVector(triangles.astype(np.int32))
@@ -73,7 +80,9 @@ def show_scene(frame: Frame, heads: Sequence[Surface]) -> None:
     view.set_up((0, -1, 0))
     if heads:
         view.set_lookat(heads[0][0].mean(axis=0))
-    window.run()
+    # Unlike `window.run`, this loop lets Ctrl-C through.
+    while window.poll_events():
+        time.sleep(0.01)
     window.destroy_window()
 
 

@@ -38,8 +38,9 @@ class VideoWriter:
         even = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)))
         if self._stream is None:
             self._stream = self._container.add_stream(self._codec, self._rate, self._options)
-            self._stream.height, self._stream.width = even.shape[:2]
-            self._stream.pix_fmt = "yuv420p"
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = even.shape[:2]
+            encoder.pix_fmt = "yuv420p"
         self._container.mux(self._stream.encode(self._av.VideoFrame.from_ndarray(even, "rgb24")))
 
     def close(self) -> None:
