@@ -7,14 +7,14 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from fastapi import WebSocket, WebSocketException, status
 
 from headpose.geometry import Frame
 from headpose.outputs.files import Message, json_line
 from headpose_server import limits
+from headpose_server.connections import Connections, receive
 from headpose_server.metrics import Metrics
-from headpose_server.replies import Connections, close, parse, receive
-from headpose_server.schemas import PoseQuery
+from headpose_server.transport import Link
 
 # Socket buffers hold hundreds of messages, which a slow client would read as lag. A pong shows how
 # far it has read, so it is sent nothing more than `MAX_UNREAD` messages beyond that.
@@ -32,30 +32,32 @@ class Update:
     frame: Frame | None
     arrived: float
 
-    def encode(self) -> bytes:
-        return json_line(self.message)[:-1].encode()
-
 
 @dataclass(eq=False, slots=True)
 class _Client:
-    socket: web.WebSocketResponse
-    transport: asyncio.Transport
+    websocket: WebSocket
+    link: Link
     period: float
     sent: int
     read: int | None = None  # None until the first pong: a bare client may never send one.
     due: float = 0.0
 
-    def acknowledge(self, pong: bytes) -> bool:
-        """Whether the pong answers one of our pings, which carry the count of messages sent."""
-        is_answer = pong.isdigit() and (self.read or 0) < int(pong) <= self.sent
-        if is_answer:
+    async def send(self, text: str) -> None:
+        """Waits only on a full buffer, which `is_behind` rules out."""
+        await self.websocket.send_text(text)
+        self.sent += 1
+        if self.sent % PING_EVERY == 0:
+            self.link.ping(b"%d" % self.sent)
+
+    def acknowledge(self, pong: bytes) -> None:
+        """Our pings carry the count of messages sent."""
+        if pong.isdigit() and (self.read or 0) < int(pong) <= self.sent:
             self.read = int(pong)
-        return is_answer
 
     def is_behind(self) -> bool:
         if self.read is not None and self.sent - self.read >= MAX_UNREAD:
             return True
-        return self.transport.get_write_buffer_size() > _BUFFER_BYTES
+        return self.link.transport.get_write_buffer_size() > _BUFFER_BYTES
 
     def take_turn(self, now: float) -> bool:
         """Whether the rate limit allows a message. The slack absorbs jitter in frame times."""
@@ -71,7 +73,7 @@ class Hub:
     def __init__(self, metrics: Metrics) -> None:
         self.latest: Update | None = None
         self.clients: set[_Client] = set()
-        self.connections = Connections("pose clients", limits.POSE_CLIENTS)
+        self._connections = Connections("pose clients", limits.POSE_CLIENTS)
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
         self._posted = asyncio.Event()
@@ -104,36 +106,27 @@ class Hub:
             self._delivered.set()
 
     async def _deliver(self, update: Update) -> None:
-        payload = update.encode()
+        text = json_line(update.message)[:-1]
         for client in tuple(self.clients):
             if client.is_behind():
                 self._metrics.skipped.inc()
-            elif not client.period or client.take_turn(update.arrived):
-                # A send waits only on a full buffer, and `is_behind` has ruled that out.
-                try:
-                    await client.socket.send_frame(payload, WSMsgType.TEXT)
-                    client.sent += 1
-                    if client.sent % PING_EVERY == 0:
-                        await client.socket.ping(b"%d" % client.sent)
-                except ConnectionError:
-                    self.clients.discard(client)
+            elif client.link.is_open and (not client.period or client.take_turn(update.arrived)):
+                await client.send(text)
         if update.frame is not None:
             self._metrics.delivery.observe(time.perf_counter() - update.arrived)
 
-    async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
-        """A websocket that sends one message a frame."""
-        rate = parse(PoseQuery, request.query).rate
-        async with self.connections.accept(request) as websocket:
-            if (transport := request.transport) is None or transport.is_closing():
-                return websocket
-            tcp = transport.get_extra_info("socket")
-            tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
+    async def stream(self, websocket: WebSocket, rate: float | None) -> None:
+        """Makes the websocket a client until it leaves."""
+        async with self._connections.accept(websocket) as link:
+            with suppress(OSError):  # It has already left.
+                tcp = link.transport.get_extra_info("socket")
+                tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
             # Differing phases spread many clients' pings over the frames.
-            client = _Client(websocket, transport, 1 / rate if rate else 0, next(self._ping_phases))
+            client = _Client(websocket, link, 1 / rate if rate else 0, next(self._ping_phases))
+            link.on_pong = client.acknowledge
             self.clients.add(client)
             try:
-                if await receive(websocket, client.acknowledge) is not None:
-                    await close(websocket, WSCloseCode.UNSUPPORTED_DATA, "send no messages here")
+                await receive(websocket)
             finally:
                 self.clients.discard(client)
-        return websocket
+            raise WebSocketException(status.WS_1003_UNSUPPORTED_DATA, "send no messages here")

@@ -1,15 +1,15 @@
 """The protocol's types: the source of /openapi.json and /schema.json."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import from_json
 
 from headpose.choices import MAX_SMOOTHING, State
 
 
 class _Schema(BaseModel):
-    # Built on first use, which keeps them out of the start-up time.
-    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 class _Input(_Schema):
@@ -66,7 +66,15 @@ class Status(_Schema):
 
 
 class Smoothing(_Input):
-    smoothing: float = Field(ge=0, le=MAX_SMOOTHING, description="0 for none; 1 is the default.")
+    smoothing: float = Field(
+        ge=0, le=MAX_SMOOTHING, strict=True, description="0 for none; 1 is the default."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whatever_the_content_type(cls, body: Any) -> Any:
+        """`curl -d` and `fetch` do not label JSON as such, so FastAPI passes it on as bytes."""
+        return from_json(body) if isinstance(body, bytes) else body
 
 
 class PoseQuery(_Input):

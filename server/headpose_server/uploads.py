@@ -2,27 +2,22 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from aiohttp import WSCloseCode, web
+from fastapi import WebSocket, WebSocketException, status
+from pydantic import ValidationError
 
 from headpose.errors import InputError
 from headpose.geometry import Frame, Intrinsics
 from headpose.outputs.files import Message
 from headpose.sources.correction import to_millimetres
 from headpose_server import limits
+from headpose_server.connections import Connections, receive
 from headpose_server.metrics import Metrics
 from headpose_server.parts import FramePipeline, Parts
-from headpose_server.replies import (
-    Connections,
-    RefusalError,
-    close,
-    json_reply,
-    parse,
-    read_body,
-    receive,
-)
+from headpose_server.refusals import RefusalError, invalid
 from headpose_server.schemas import CameraQuery, FrameTime, StreamQuery
 from headpose_server.settings import Settings
 
@@ -51,7 +46,7 @@ class Uploads:
     def __init__(
         self, settings: Settings, parts: Parts, warm: asyncio.Event, metrics: Metrics
     ) -> None:
-        self.connections = Connections("uploads at once", limits.UPLOAD_CONNECTIONS)
+        self._connections = Connections("uploads at once", limits.UPLOAD_CONNECTIONS)
         self._settings = settings
         self._parts = parts
         self._warm = warm
@@ -63,49 +58,46 @@ class Uploads:
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    async def estimate(self, request: web.BaseRequest) -> web.Response:
-        """The heads in one 16-bit greyscale PNG, sent as the body."""
-        camera = parse(CameraQuery, request.query)
+    async def estimate(
+        self, camera: CameraQuery, read_png: Callable[[], Awaitable[bytes]]
+    ) -> Message:
+        """The PNG is read only once the limits allow it."""
         decoder = _Decoder(camera, raw=False)
-        with self.connections.place():
+        with self._connections.place():
             if not self._allowance.take():
                 raise RefusalError(429, f"over {limits.UPLOADS_PER_SECOND} uploads a second")
-            data = await read_body(request, limits.UPLOAD_BYTES)
+            data = await read_png()
             pipeline = await self._new_pipeline(track=False)
-            return json_reply(await self._process(pipeline, decoder, data, 0.0, 0))
+            return await self._process(pipeline, decoder, data, 0.0, 0)
 
-    async def track(self, request: web.BaseRequest) -> web.StreamResponse:
-        """A websocket that takes one frame a binary message, tracks them, and answers each."""
-        stream = parse(StreamQuery, request.query)
+    async def track(self, websocket: WebSocket, stream: StreamQuery) -> None:
         decoder = _Decoder(stream, raw=stream.format == "raw")
-        async with self.connections.accept(request, limits.UPLOAD_BYTES) as socket:
+        async with self._connections.accept(websocket, limits.UPLOAD_BYTES):
             try:
-                await self._answer_frames(socket, decoder, 1 / stream.fps)
+                await self._answer_frames(websocket, decoder, 1 / stream.fps)
             except RefusalError as refusal:
-                await close(socket, WSCloseCode.INVALID_TEXT, str(refusal))
+                code = status.WS_1007_INVALID_FRAME_PAYLOAD_DATA
+                raise WebSocketException(code, refusal.detail) from None
             except TimeoutError:
                 reason = f"no frame for {limits.IDLE_SECONDS:g} s"
-                await close(socket, WSCloseCode.POLICY_VIOLATION, reason)
-        return socket
+                raise WebSocketException(status.WS_1008_POLICY_VIOLATION, reason) from None
 
     async def _answer_frames(
-        self, socket: web.WebSocketResponse, decoder: "_Decoder", period: float
+        self, websocket: WebSocket, decoder: "_Decoder", period: float
     ) -> None:
         pipeline = await self._new_pipeline(track=True)
         number, timestamp = 0, 0.0
         while True:
             async with asyncio.timeout(limits.IDLE_SECONDS):
-                received = await receive(socket)
+                received = await receive(websocket)
                 if isinstance(received, str):
                     timestamp = _read_timestamp(received)
-                    received = await receive(socket)
+                    received = await receive(websocket)
                 if isinstance(received, str):
                     raise RefusalError(422, "expected a binary frame after the timestamp")
-                if received is None:
-                    return
                 while not self._allowance.take():
                     await asyncio.sleep(1 / limits.UPLOADS_PER_SECOND)
-                await socket.send_json(
+                await websocket.send_json(
                     await self._process(pipeline, decoder, received, timestamp, number)
                 )
             number, timestamp = number + 1, timestamp + period
@@ -142,7 +134,10 @@ class Uploads:
 def _read_timestamp(text: str) -> float:
     if len(text) > limits.SMALL_MESSAGE_BYTES:
         raise RefusalError(413, f"a text message is limited to {limits.SMALL_MESSAGE_BYTES} bytes")
-    return parse(FrameTime, text).timestamp
+    try:
+        return FrameTime.model_validate_json(text, strict=True).timestamp
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
 
 
 class _Decoder:

@@ -1,6 +1,5 @@
 """The viewer's files, its 3D head, and the depth pictures that it asks for."""
 
-import asyncio
 import json
 import struct
 from functools import cache
@@ -8,15 +7,17 @@ from importlib.resources import files
 from math import ceil
 from pathlib import PurePath
 
-from aiohttp import WSCloseCode, web
+from fastapi import APIRouter, Response, WebSocket, WebSocketException, status
 
 from headpose_server import limits
+from headpose_server.connections import Connections, receive
 from headpose_server.hub import Hub, Update
-from headpose_server.replies import Connections, Handler, close, receive
+from headpose_server.refusals import RefusalError
 
 MAX_PICTURE_SIDE = 848
 
-_FILES = files("headpose_server") / "static"
+_FILES = {file.name: file for file in (files("headpose_server") / "static").iterdir()}
+# Not guessed, as StaticFiles would: Windows can name a type for .js that browsers refuse to run.
 _MEDIA_TYPES = {
     ".css": "text/css",
     ".html": "text/html",
@@ -24,35 +25,47 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 
+VIEWER_PATHS = ("/", "/viewer/head.json", *(f"/viewer/{name}" for name in _FILES))
 
-class Viewer:
+
+def viewer_routes(hub: Hub) -> APIRouter:
     """Pictures are made only on request, so a closed or hidden page costs nothing."""
+    router = APIRouter(include_in_schema=False)
+    viewers = Connections("viewers", limits.VIEWERS)
 
-    def __init__(self, hub: Hub) -> None:
-        self.connections = Connections("viewers", limits.VIEWERS)
-        self._hub = hub
-        self.public: dict[str, Handler] = {
-            "/": _file_handler("index.html"),
-            "/viewer/head.json": _head,
-            **{f"/viewer/{file.name}": _file_handler(file.name) for file in _FILES.iterdir()},
-        }
+    @router.get("/")
+    async def page() -> Response:
+        return await static_file("index.html")
 
-    async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
-        """Each message asks for the next picture, so a slow link gets fewer, not older, ones.
+    @router.get("/viewer/head.json")
+    def head() -> Response:
+        return Response(_head_json(), media_type="application/json")
 
-        The message is the longest side wanted, in pixels.
-        """
-        async with self.connections.accept(request) as socket:
+    @router.get("/viewer/{name}")
+    async def static_file(name: str) -> Response:
+        if name not in _FILES:
+            raise RefusalError(404, "the viewer has no such file")
+        media_type = _MEDIA_TYPES.get(PurePath(name).suffix, "text/plain")
+        return Response(_FILES[name].read_bytes(), media_type=media_type)
+
+    @router.websocket("/ws/viewer")
+    async def pictures(websocket: WebSocket) -> None:
+        """Each message asks for the next picture, so a slow link gets fewer, not older, ones."""
+        async with viewers.accept(websocket):
             update = None
-            while (wanted := await receive(socket)) is not None:
-                is_number = isinstance(wanted, str) and wanted.isdecimal()
-                if not is_number or not 1 <= int(wanted) <= MAX_PICTURE_SIDE:
-                    reason = f"expected a number from 1 to {MAX_PICTURE_SIDE}"
-                    await close(socket, WSCloseCode.INVALID_TEXT, reason)
-                    break
-                update = await self._hub.newer_than(update)
-                await socket.send_bytes(_picture(update, int(wanted)))
-        return socket
+            while True:
+                longest_side = _read_side(await receive(websocket))
+                update = await hub.newer_than(update)
+                await websocket.send_bytes(_picture(update, longest_side))
+
+    return router
+
+
+def _read_side(message: str | bytes) -> int:
+    if isinstance(message, str) and message.isdecimal() and 1 <= int(message) <= MAX_PICTURE_SIDE:
+        return int(message)
+    reason = f"expected a number from 1 to {MAX_PICTURE_SIDE}"
+    raise WebSocketException(status.WS_1007_INVALID_FRAME_PAYLOAD_DATA, reason)
 
 
 def _picture(update: Update, longest_side: int) -> bytes:
@@ -69,19 +82,6 @@ def _picture(update: Update, longest_side: int) -> bytes:
     header = json.dumps({"message": update.message, "camera": camera}).encode()
     header += b" " * (len(header) % 2)
     return b"".join((struct.pack("<I", len(header)), header, pixels))
-
-
-def _file_handler(name: str) -> Handler:
-    async def send_file(request: web.BaseRequest) -> web.Response:
-        media_type = _MEDIA_TYPES.get(PurePath(name).suffix, "text/plain")
-        body = (_FILES / name).read_bytes()
-        return web.Response(body=body, content_type=media_type, charset="utf-8")
-
-    return send_file
-
-
-async def _head(request: web.BaseRequest) -> web.Response:
-    return web.json_response(text=await asyncio.to_thread(_head_json))
 
 
 @cache

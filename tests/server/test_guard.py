@@ -7,6 +7,11 @@ from support.staged_service import staged_service
 from websockets.exceptions import InvalidStatus
 
 OWN_APP = "http://localhost:5173"
+PREFLIGHT = {
+    "Origin": OWN_APP,
+    "Access-Control-Request-Method": "POST",
+    "Access-Control-Request-Headers": "authorization, content-type",
+}
 CAMERA = "width=64&height=48&fx=60&fy=60&cx=32&cy=24&depth_unit_mm=1"
 SOCKETS = ["/ws/pose?", "/ws/viewer?", f"/ws/track?{CAMERA}&"]
 PRIVATE = [
@@ -56,8 +61,22 @@ def test_own_pages_allowed_origins_and_programs_are_let_in(service):
         with service.connect(origin=origin) as client:
             receive(client)
     for method in ("OPTIONS", "POST"):
-        reply = service.http.request(method, "/recentre", headers={"Origin": OWN_APP})
+        reply = service.http.request(method, "/recentre", headers=PREFLIGHT)
         assert reply.is_success and reply.headers["Access-Control-Allow-Origin"] == OWN_APP
+
+
+def test_an_allowed_page_can_ask_to_send_the_token_and_read_why_it_must():
+    with staged_service(token="sesame", allow_origin=[OWN_APP]) as service:
+        for method, status in (("OPTIONS", 200), ("POST", 401)):
+            reply = service.http.request(method, "/recentre", headers=PREFLIGHT)
+            assert reply.status_code == status
+            assert reply.headers["Access-Control-Allow-Origin"] == OWN_APP
+
+
+def test_a_forwarded_address_is_not_believed(caplog):
+    with staged_service(token="sesame") as service:
+        service.http.get("/pose", headers={"X-Forwarded-For": "192.0.2.1"})
+    assert "Refused 127.0.0.1:" in caplog.text
 
 
 def test_unknown_host_names_are_refused(service):
@@ -73,10 +92,11 @@ def test_unknown_host_names_are_refused(service):
 def test_the_viewer_cannot_be_framed_or_load_from_elsewhere(service):
     policy = service.http.get("/").headers["Content-Security-Policy"]
     assert "default-src 'self'" in policy and "frame-ancestors 'none'" in policy
+    assert {service.http.get(path).status_code for path in ("/docs", "/redoc")} == {404}
 
 
 def test_any_other_address_gets_a_token_that_is_printed_once(caplog):
-    caplog.set_level(logging.DEBUG, "aiohttp")
+    caplog.set_level(logging.DEBUG, "uvicorn")
     caplog.set_level(logging.INFO, "headpose_server")
     with staged_service(host="0.0.0.0") as service:
         token = wait_until(lambda: re.search(r"#token=(\S{32})", caplog.text))[1]

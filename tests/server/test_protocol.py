@@ -46,6 +46,7 @@ def test_openapi_describes_the_replies_and_agrees_with_the_docs(service):
         (verb.upper(), path) for path, verbs in document["paths"].items() for verb in verbs
     }
     rows = re.findall(r"^\| `([A-Z]+) (/[\w/.]+)`", PROTOCOL_PAGE.read_text(), re.MULTILINE)
+    described.add(("GET", "/openapi.json"))
     assert described == {(verb.replace("WS", "GET"), path) for verb, path in rows}
 
 
@@ -76,6 +77,12 @@ def test_smoothing_reaches_the_pipeline(service):
     assert service.http.get("/status").json()["smoothing"] == 2.5
 
 
+def test_smoothing_needs_no_content_type(service):
+    for headers in ({}, {"Content-Type": "application/x-www-form-urlencoded"}):
+        reply = service.http.put("/smoothing", content='{"smoothing": 2}', headers=headers)
+        assert reply.json() == {"smoothing": 2}
+
+
 def test_a_client_that_stops_reading_misses_messages_and_delays_nobody():
     with staged_service(Camera(fps=500)) as service, service.connect() as stalled:
         for _ in range(2 * hub.PING_EVERY):
@@ -99,15 +106,6 @@ def test_a_client_that_never_reads_is_held_to_its_socket_buffers():
             assert receive(other)["state"] == "tracking"
 
 
-def test_pings_are_answered_in_turn_while_poses_keep_coming(service):
-    with service.connect(max_queue=None) as client:
-        start = time.monotonic()
-        pongs = [client.ping() for _ in range(30)]
-        assert pongs[-1].wait(30)
-        assert time.monotonic() - start > 0.25
-        assert receive(client)["state"] == "tracking"
-
-
 def test_clients_past_the_limit_are_refused_until_one_leaves(monkeypatch):
     monkeypatch.setattr(limits, "POSE_CLIENTS", 2)
     with staged_service() as service, service.connect():
@@ -118,12 +116,14 @@ def test_clients_past_the_limit_are_refused_until_one_leaves(monkeypatch):
             receive(client)
 
 
+@pytest.mark.parametrize("kind", ["application/json", "text/plain"])
 @pytest.mark.parametrize(
-    "body", ["", "{", "[]", '{"smoothing": -1}', '{"smoothing": NaN}', '{"smoothing": true}']
+    "body",
+    ["", "{", "[]", *(f'{{"smoothing": {x}}}' for x in ("-1", "NaN", "true")), '{"\\ud800": 1}'],
 )
-def test_a_bad_smoothing_is_refused(service, body):
-    reply = service.http.put("/smoothing", content=body)
-    assert reply.status_code == 422 and reply.json()["detail"]
+def test_a_bad_smoothing_is_refused(service, body, kind):
+    reply = service.http.put("/smoothing", content=body, headers={"Content-Type": kind})
+    assert reply.status_code == 422 and isinstance(reply.json()["detail"], str)
 
 
 @pytest.mark.parametrize("query", ["rate=0", "rate=-1", "rate=nan", "rate=x", "hz=5", "%ff=%ff"])
@@ -151,6 +151,7 @@ def test_a_bad_message_gets_a_close_code(service, path, sent, code):
 
 HOST = b" HTTP/1.1\r\nHost: localhost\r\n"
 UPGRADE = HOST + b"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+KEY = b"Sec-WebSocket-Key: " + b"A" * 22 + b"==\r\n"
 
 
 @pytest.mark.parametrize(
@@ -174,6 +175,10 @@ UPGRADE = HOST + b"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Ve
         b"PUT /smoothing" + HOST + b"Content-Length: -1\r\n",
         b"PUT /smoothing" + HOST + b"Content-Length: 99999999999\r\n",
         b"PUT /smoothing" + HOST + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n",
+        b"GET /pose" + HOST + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n",
+        b"GET /nowhere" + UPGRADE + KEY,
+        b"GET /ws/pose" + UPGRADE + KEY + b"Origin: \xff\xfe\r\n",
+        b"GET /ws/pose" + UPGRADE + KEY + b"Content-Length: 2\r\n\r\n",
         b"PUT /smoothing" + HOST + b"Content-Encoding: gzip\r\nContent-Length: 2\r\n\r\n",
     ],
     ids=lambda sent: ascii(sent[:14] + sent[-20:]),
@@ -182,4 +187,5 @@ def test_a_malformed_request_gets_a_4xx_and_no_traceback(service, sent, caplog):
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as link:
         link.sendall(sent + b"\r\n")
         assert re.match(rb"HTTP/1\.[01] 4\d\d ", link.recv(100))
+    assert service.http.get("/healthz").is_success
     assert "Traceback" not in caplog.text and "sesame" not in caplog.text

@@ -111,10 +111,9 @@ def test_a_bad_stream_message_closes_with_its_cause(service, sent, cause):
             receive(client)
 
 
-def test_an_oversized_stream_message_is_refused(monkeypatch, service):
-    monkeypatch.setattr(limits, "UPLOAD_BYTES", 1000)
+def test_an_oversized_stream_message_is_refused(service):
     with service.connect(track_path()) as client, pytest.raises(ConnectionClosed, match="1009"):
-        client.send(bytes(2000))
+        client.send(bytes(limits.UPLOAD_BYTES + 1))
         receive(client)
 
 
