@@ -5,6 +5,7 @@ Exits with status 1 if a target is missed.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,11 @@ from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import psutil
+from figures import Figure, report
 from scipy.spatial.transform import Rotation
 from yardstick import yardstick_seconds
 
@@ -28,6 +31,7 @@ from headpose.sources.biwi import BiwiSequence, write_calibration, write_depth, 
 BIWI_SEQUENCES, BIWI_SEQUENCE_FRAMES = 24, 625
 MAX_REPLAY_Y = 1.2
 MAX_FIRST_POSE_Y = 2500
+MAX_FIRST_START_Y = 40_000
 MAX_HELP_Y = 600
 MAX_GROWTH_MB = 20
 
@@ -140,37 +144,35 @@ def evaluation_usage(sample: Path, scratch: Path, sequences: int) -> Usage:
     return run_command("evaluate", root, "--jobs", 1, *files)
 
 
-def _row(name: str, value: float, unit: str, limit: float | None = None) -> bool:
-    met = limit is None or value <= limit
-    target = "" if limit is None else f"  (at most {limit:.4g}{'' if met else ': MISSED'})"
-    print(f"{name:46} {value:8.2f} {unit}{target}", flush=True)
-    return met
+def first_start_seconds(sequence: Path, cache: Path) -> float:
+    """As `first_pose_seconds`, with every kernel still to compile."""
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(cache)):
+        return run_command("replay", sequence, "--limit", 1).cpu_seconds
 
 
-def _measure(sample: Path, scratch: Path) -> Iterator[bool]:
+def _measure(sample: Path, scratch: Path) -> Iterator[Figure]:
     y = yardstick_seconds()
-    print(f"Y = {1000 * y:.2f} ms")
     short = lengthen(sample, scratch / "short", BIWI_SEQUENCE_FRAMES)
     long = lengthen(sample, scratch / "long", 5000)
-    yield _row("--help", help_seconds() / y, "Y", MAX_HELP_Y)
-    yield _row("start to first pose", first_pose_seconds(short) / y, "Y", MAX_FIRST_POSE_Y)
-    yield _row("replay, a frame", replay_frame_seconds(long, 5000) / y, "Y", MAX_REPLAY_Y)
+    yield Figure.timed("--help", help_seconds(), y, MAX_HELP_Y)
+    yield Figure.timed("start to first pose", first_pose_seconds(short), y, MAX_FIRST_POSE_Y)
+    first_start = first_start_seconds(short, scratch / "kernels")
+    yield Figure.timed("first start after install", first_start, y, MAX_FIRST_START_Y)
+    yield Figure.timed("replay, a frame", replay_frame_seconds(long, 5000), y, MAX_REPLAY_Y)
     for suffix, frames in ("csv", 5000), ("mp4", 200), ("gif", 200):
         output = "--output", scratch / f"replay.{suffix}", "--overwrite"
-        yield _row(
-            f"replay to {suffix}, a frame", replay_frame_seconds(long, frames, *output) / y, "Y"
-        )
+        seconds = replay_frame_seconds(long, frames, *output)
+        yield Figure.timed(f"replay to {suffix}, a frame", seconds, y)
     reading, alone = reading_and_estimating_seconds(short, track=False)
-    yield _row("evaluate, estimating a frame alone", alone / y, "Y")
-    yield _row(
-        "evaluate, tracking a frame", reading_and_estimating_seconds(short, True)[1] / y, "Y"
-    )
-    yield _row("evaluate, reading a frame and its truth", reading / y, "Y", alone / y)
+    _, tracked = reading_and_estimating_seconds(short, track=True)
+    yield Figure.timed("evaluate, estimating a frame alone", alone, y)
+    yield Figure.timed("evaluate, tracking a frame", tracked, y)
+    yield Figure.timed("evaluate, reading a frame and its truth", reading, y, alone / y)
     small, whole = (evaluation_usage(sample, scratch, count) for count in (2, BIWI_SEQUENCES))
-    yield _row("evaluate 15,000 frames", whole.cpu_seconds, "s")
-    yield _row("evaluate 1,250 frames, peak memory", small.peak_mb, "MB")
+    yield Figure("evaluate 15,000 frames", whole.cpu_seconds, "s")
+    yield Figure("evaluate 1,250 frames, peak memory", small.peak_mb, "MB")
     limit = small.peak_mb + MAX_GROWTH_MB
-    yield _row("evaluate 15,000 frames, peak memory", whole.peak_mb, "MB", limit)
+    yield Figure("evaluate 15,000 frames, peak memory", whole.peak_mb, "MB", limit)
 
 
 def main() -> int:
@@ -178,8 +180,7 @@ def main() -> int:
     parser.add_argument("sequence", nargs="?", type=Path)
     sequence = parser.parse_args().sequence
     with tempfile.TemporaryDirectory() as scratch:
-        met = list(_measure(write_sample(Path(scratch, "sample"), sequence), Path(scratch)))
-    return int(not all(met))
+        return report(_measure(write_sample(Path(scratch, "sample"), sequence), Path(scratch)))
 
 
 if __name__ == "__main__":

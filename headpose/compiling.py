@@ -1,6 +1,7 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from numba import njit
@@ -12,9 +13,11 @@ _FASTMATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, cache on disk, and release the GIL."""
-    compile_ = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FASTMATH)
-    return cast(Function, compile_(function))
+    """Compile on first call, release the GIL, and cache beside the code or in the user's cache."""
+    compiled = njit(nogil=True, error_model="numpy", fastmath=_FASTMATH)(function)
+    with suppress(RuntimeError):  # neither can be written: compile on every start
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -1,10 +1,10 @@
 """Frames in, results out: what the commands and the service all run."""
 
 import logging
-from threading import Timer
 from time import perf_counter
 
 import numpy as np
+from numba.core import event
 
 from headpose.choices import DEFAULT_SMOOTHING, Method, State
 from headpose.estimation import Estimator
@@ -17,7 +17,6 @@ from headpose.result import Result
 from headpose.tracking import Tracker
 
 _log = logging.getLogger(__name__)
-_PATIENCE_S = 2.0
 
 
 class Pipeline:
@@ -68,17 +67,25 @@ class Pipeline:
         return Result(frame.number, frame.timestamp, state, (perf_counter() - start) * 1e3, heads)
 
 
+class _CompileNotice(event.Listener):
+    """Says once why the start is slow. numba signals only real compiling, not cache reads."""
+
+    is_given = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.is_given:
+            self.is_given = True
+            _log.info("First start: compiling for this processor. Later starts are quick.")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
 def warm_up(method: Method, model: ModelSource) -> None:
     """Load or compile every kernel, by tracking a rendered head for a moment."""
-    notice = Timer(
-        _PATIENCE_S, _log.info, ["Compiling for this processor; later starts are quick."]
-    )
-    notice.start()
-    try:
+    with event.install_listener("numba:compile", _CompileNotice()):
         camera = Intrinsics(160, 120, 200, 200, 80, 60)
         depth = render_person(camera, np.eye(3), (0, 0, 700))
         tracker = Tracker(method, model)
         for number in range(2):
             tracker.update(Frame(depth, camera, number / 30))
-    finally:
-        notice.cancel()

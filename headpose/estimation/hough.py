@@ -16,11 +16,13 @@ from headpose.geometry.poses import Poses, face_along_ray, move_pose, ray_poses
 
 # A leaf is a Gaussian over moves from the patch to the head (6 values), and these three.
 PURITY, POSITION_SPREAD, ROTATION_SPREAD = 6, 7, 8
+# Then an offset that corrects the mean of a head's votes, but plays no part in grouping them.
+NUDGE, LEAF_SIZE = 9, 12
 LEAST_PURITY = 0.5
 MOST_POSITION_SPREAD_MM = 65.0
 
-SEARCH_SPACING_MM = 36.0
-_LEAST_AREA_MM2 = 300.0
+SEARCH_SPACING_MM = 48.0
+_LEAST_AREA_MM2 = 500.0
 _DENSE_SPACING_MM = 10.0
 _HEAD_REACH_MM, _OWN_RADIUS_MM = 125.0, 55.0
 # After each tree, a patch goes on only if its purities so far average this much.
@@ -44,7 +46,14 @@ class HoughForest:
     def locate(self, image: PatchImage, near: NDArray) -> Poses | None:
         """The pose (3, 4) of the head about a position, from its own votes alone."""
         votes, shares = self.own_votes(image, near)
-        return pose_of(shares @ votes[:, :6]) if len(votes) else None
+        if not len(votes):
+            return None
+        mean = shares @ votes[:, :6]
+        pose = ray_poses(mean[None, :3].copy())[0]
+        nudges = self.trees.leaves[votes[:, LEAF].astype(int), NUDGE:]
+        mean[:3] = shares @ nudges * self.trees.scale[NUDGE:]
+        move_pose(pose, mean)
+        return pose
 
     def own_votes(self, image: PatchImage, near: NDArray) -> tuple[NDArray, NDArray]:
         """Dense votes about the mode nearest a position, and each one's share of their mean."""
@@ -60,10 +69,11 @@ class HoughForest:
     def _votes(self, image: PatchImage, spacing_mm: float, ball: tuple[float, ...]) -> NDArray:
         patches, centres = image.patches(spacing_mm, self.fixed_depth_mm, ball)
         trees = self.trees
+        least = _LEAST_MEAN_PURITY / float(trees.scale[PURITY])
         reached = _walk(
-            image.integral, patches, trees.roots, trees.children, trees.splits, trees.leaves
+            image.integral, patches, trees.roots, trees.children, trees.splits, trees.leaves, least
         )
-        return _cast(reached, centres, trees.leaves, spacing_mm**2 / len(trees.roots))
+        return _cast(reached, centres, trees.leaves, trees.scale, spacing_mm**2 / len(trees.roots))
 
     def to_arrays(self) -> Arrays:
         scaling = np.array([self.focal, self.fixed_depth_mm], np.float32)
@@ -74,13 +84,7 @@ class HoughForest:
         focal, fixed_depth_mm = checked(arrays, "scaling", np.float32, (2,)).tolist()
         if focal < 20 or not (fixed_depth_mm == 0 or fixed_depth_mm >= 100):
             raise ValueError("the patch scaling is out of range")
-        return cls(Trees.from_arrays(arrays, 8, range(-127, 128), 9), focal, fixed_depth_mm)
-
-
-def pose_of(vote: NDArray) -> Poses:
-    pose = ray_poses(np.array([vote[:3]]))[0]
-    move_pose(pose, np.array([0, 0, 0, *vote[3:6]]))
-    return pose
+        return cls(Trees.from_arrays(arrays, 8, range(-127, 128), LEAF_SIZE), focal, fixed_depth_mm)
 
 
 @kernel
@@ -91,44 +95,47 @@ def _walk(
     children: NDArray,
     splits: NDArray,
     leaves: NDArray,
+    least_mean_purity: float,
 ) -> NDArray[np.int32]:
     """The leaf (patches, trees) that each patch reaches, or -1 once it is plainly no head.
 
     All patches take one step before any takes the next, so their cache misses overlap.
     """
     reached = np.full((len(patches), len(roots)), -1, np.int32)
-    purity = np.zeros(len(patches), np.float32)
-    nodes, walking = np.empty(len(patches), np.uint32), np.empty(len(patches), np.uint32)
+    purity = np.zeros(len(patches), np.int32)
+    nodes, walking = np.empty(len(patches), np.int32), np.empty(len(patches), np.uint32)
     for tree in range(len(roots)):
         count = 0
         for patch in range(len(patches)):
-            if purity[patch] >= _LEAST_MEAN_PURITY * (tree - 0.5):
+            if purity[patch] >= least_mean_purity * (tree - 0.5):
                 nodes[count], walking[count] = roots[tree], patch
                 count += 1
         while count:
             left = 0
             for slot in range(count):
-                node, p = nodes[slot], walking[slot]
-                child = children[node]
-                if child < 0:
-                    reached[p, tree] = ~child
-                    purity[p] += leaves[~child, PURITY]
+                p = walking[slot]
+                if nodes[slot] < 0:
+                    reached[p, tree] = ~nodes[slot]
+                    purity[p] += leaves[~nodes[slot], PURITY]
                 else:
-                    goes_right = (
-                        region_difference(integral, patches, p, splits, node) > splits[node, 8]
-                    )
-                    nodes[left], walking[left] = child + goes_right, p
+                    nodes[left], walking[left] = nodes[slot], p
                     left += 1
             count = left
+            for slot in range(count):
+                node = np.uint32(nodes[slot])
+                response = region_difference(integral, patches, walking[slot], splits, node)
+                nodes[slot] = children[node, np.uint8(response > splits[node, 8])]
     return reached
 
 
 @kernel
-def _cast(reached: NDArray, centres: NDArray, leaves: NDArray, area: float) -> NDArray:
+def _cast(
+    reached: NDArray, centres: NDArray, leaves: NDArray, scale: NDArray, area: float
+) -> NDArray:
     """The votes of pure, tight leaves."""
     votes = np.empty((reached.size, VOTE_SIZE))
     count = 0
-    ray = np.empty((3, 4))
+    ray, leaf = np.empty((3, 4)), np.empty(NUDGE)
     for patch in range(len(reached)):
         if reached[patch, -1] < 0:
             continue
@@ -136,7 +143,8 @@ def _cast(reached: NDArray, centres: NDArray, leaves: NDArray, area: float) -> N
             ray[axis, 3] = centres[patch, axis]
         face_along_ray(ray)
         for index in reached[patch]:
-            leaf = leaves[index]
+            for value in range(NUDGE):
+                leaf[value] = leaves[index, value] * scale[value]
             if leaf[PURITY] < LEAST_PURITY or leaf[POSITION_SPREAD] > MOST_POSITION_SPREAD_MM:
                 continue
             for axis in range(3):

@@ -7,14 +7,14 @@ from headpose.compiling import kernel
 
 
 @kernel
-def add_normal_equations(
+def normal_equations(
     slopes: NDArray[np.float32],
     weights: NDArray[np.float32],
     residuals: NDArray[np.float32],
     size: int,
     system: NDArray[np.float64],
 ) -> None:
-    """Add J W J' to the lower triangle of `system`, and J W r to its last column.
+    """Put J W J' in the lower triangle of `system`, and J W r in its last column.
 
     J is the first `size` rows of `slopes` and as many columns as there are weights.
     """
@@ -25,7 +25,7 @@ def add_normal_equations(
         for i in range(count):
             weighted[i] = slopes[row, i] * weights[i]
             pull += weighted[i] * residuals[i]
-        system[row, -1] += pull
+        system[row, -1] = pull
         # Four sums share each load of `weighted`; those past the diagonal are thrown away.
         for column in range(0, row + 1, 4):
             a, b = slopes[column], slopes[min(column + 1, row)]
@@ -38,7 +38,7 @@ def add_normal_equations(
                 sum_d += weighted[i] * d[i]
             sums = (sum_a, sum_b, sum_c, sum_d)
             for offset in range(min(4, row + 1 - column)):
-                system[row, column + offset] += sums[offset]
+                system[row, column + offset] = sums[offset]
 
 
 @kernel

@@ -32,9 +32,14 @@ class HeadSurface:
         turning = np.cross(self.points, self.normals, axis=0) * np.float32(np.pi / 180)
         return np.vstack([self.normals, turning, (self.modes * self.normals).sum(axis=1)])
 
+    @cached_property
+    def precision(self) -> NDArray[np.float64]:
+        """Of the modes' amounts, before anything is known of a person."""
+        return np.eye(len(self.modes))
+
     def shaped(self, amounts: NDArray) -> NDArray[np.float32]:
         """The points (3, points) with these amounts of the modes."""
-        return self.points + np.tensordot(amounts.astype(np.float32), self.modes, 1)
+        return self.points + np.einsum("m,map->ap", amounts.astype(np.float32), self.modes)
 
     def to_arrays(self) -> Arrays:
         return {

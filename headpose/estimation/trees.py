@@ -1,7 +1,7 @@
 """A trained forest in the compact form that is stored and that the kernels walk."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,24 +11,36 @@ from headpose.estimation.arrays import Arrays, checked
 
 @dataclass(frozen=True)
 class Trees:
-    """A sample goes right when its response is above the threshold."""
+    """`roots` and `children` hold a split's number, or the complement (~) of a leaf's."""
 
     roots: NDArray[np.int32]  # (trees,)
-    children: NDArray[np.int32]  # (nodes,): the left child, the right one next; or ~leaf
-    splits: NDArray[np.int16]  # (nodes, parameters + 1): the test, then its threshold
-    leaves: NDArray[np.float32]  # (leaves, values)
+    children: NDArray[np.int32]  # (splits, 2): the second is for responses above the threshold
+    splits: NDArray[np.int16]  # (splits, parameters + 1): the test, then its threshold
+    leaves: NDArray[np.int8]  # (leaves, values), in steps of `scale`
+    scale: NDArray[np.float32]  # (values,)
+    # The stored shape: trees one after another from `starts`, each in breadth-first order.
+    starts: NDArray[np.int32]
+    is_split: NDArray[np.bool_]
+
+    @classmethod
+    def build(cls, starts: NDArray, is_split: NDArray, splits: NDArray, values: NDArray) -> "Trees":
+        return cls(*_link(starts, is_split), splits, *_quantise(values), starts, is_split)
+
+    def values(self) -> NDArray[np.float32]:
+        return self.leaves * self.scale
+
+    def with_values(self, values: NDArray) -> "Trees":
+        leaves, scale = _quantise(values)
+        return replace(self, leaves=leaves, scale=scale)
 
     def to_arrays(self) -> Arrays:
-        """Leaves keep 8 bits a value, and the tree's shape one bit a node."""
-        is_split = self.children > 0
-        scale = np.maximum(np.abs(self.leaves).max(axis=0), 1e-6) / np.float32(127)
-        splits = np.ascontiguousarray(self.splits[is_split].T)
+        """By columns, which compress better than rows."""
         return {
-            "roots": self.roots,
-            "is_split": is_split,
-            "splits": splits,
-            "leaves": np.ascontiguousarray(np.rint(self.leaves / scale).astype(np.int8).T),
-            "leaf_scale": scale,
+            "starts": self.starts,
+            "is_split": self.is_split,
+            "splits": np.ascontiguousarray(self.splits.T),
+            "leaves": np.ascontiguousarray(self.leaves.T),
+            "scale": self.scale,
         }
 
     @classmethod
@@ -37,27 +49,36 @@ class Trees:
     ) -> "Trees":
         """Raises ValueError unless every walk ends at a leaf, by tests within `test_range`."""
         is_split = checked(arrays, "is_split", np.bool_, (None,)).view(np.uint8) != 0
-        split_count = int(is_split.sum())
-        stored = checked(arrays, "splits", np.int16, (parameters + 1, split_count))
-        leaves = checked(arrays, "leaves", np.int8, (values, len(is_split) - split_count))
-        scale = checked(arrays, "leaf_scale", np.float32, (values,))
-        if ((stored[:-1] < test_range.start) | (stored[:-1] >= test_range.stop)).any():
+        split_count = np.count_nonzero(is_split)
+        splits = checked(arrays, "splits", np.int16, (parameters + 1, int(split_count)))
+        leaves = checked(arrays, "leaves", np.int8, (values, int(len(is_split) - split_count)))
+        if split_count and not (
+            splits[:-1].min() in test_range and splits[:-1].max() in test_range
+        ):
             raise ValueError("a split test is out of range")
-        roots = checked(arrays, "roots", np.int32, (None,))
-        splits = np.zeros((len(is_split), parameters + 1), np.int16)
-        splits[is_split] = stored.T
-        return cls(roots, link(roots, is_split), splits, np.ascontiguousarray(leaves.T * scale))
+        starts = checked(arrays, "starts", np.int32, (None,))
+        scale = checked(arrays, "scale", np.float32, (values,))
+        return cls(
+            *_link(starts, is_split), splits.T.copy(), leaves.T.copy(), scale, starts, is_split
+        )
 
 
-def link(roots: NDArray[np.int32], is_split: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """The children of trees stored one after another, each in breadth-first order."""
-    if not len(roots) or roots[0] != 0 or (np.diff(roots, append=len(is_split)) <= 0).any():
-        raise ValueError("the trees' roots are out of order")
-    children = -np.cumsum(~is_split, dtype=np.int32)
-    for root, end in zip(roots.tolist(), [*roots[1:].tolist(), len(is_split)], strict=True):
-        parents = root + np.flatnonzero(is_split[root:end])
-        left = root + 1 + 2 * np.arange(len(parents))
-        if root + 1 + 2 * len(parents) != end or (left <= parents).any():
-            raise ValueError("a tree's nodes do not form a tree")
-        children[parents] = left
-    return children
+def _quantise(values: NDArray) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    scale = (np.maximum(np.abs(values).max(axis=0), 1e-6) / 127).astype(np.float32)
+    return np.rint(values / scale).astype(np.int8, order="C"), scale
+
+
+def _link(starts: NDArray[np.int32], is_split: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
+    """Roots and children. In breadth-first order, the nodes after a root pair off as children."""
+    sizes = np.diff(starts.astype(np.int64), append=len(is_split))
+    if not len(starts) or starts[0] != 0 or (sizes <= 0).any():
+        raise ValueError("the trees are out of order")
+    if (sizes != 1 + 2 * np.add.reduceat(is_split, starts, dtype=np.int32)).any():
+        raise ValueError("a tree's nodes do not form a tree")
+    splits_before = np.cumsum(is_split, dtype=np.int32) - is_split
+    leaves_before = np.arange(len(is_split), dtype=np.int32) - splits_before
+    names = np.where(is_split, splits_before, ~leaves_before)
+    children = np.delete(names, starts).reshape(-1, 2)
+    if ((children >= 0) & (children <= np.arange(len(children), dtype=np.int32)[:, None])).any():
+        raise ValueError("a tree holds a loop")
+    return names[starts], children

@@ -30,7 +30,9 @@ class WindowForest:
     def predict_windows(self, windows: NDArray[np.int8]) -> NDArray[np.float64]:
         """The mean of the leaves that each window reaches: (windows, values)."""
         trees = self.trees
-        return _predict(windows, trees.roots, trees.children, trees.splits, trees.leaves)
+        return _predict(
+            windows, trees.roots, trees.children, trees.splits, trees.leaves, trees.scale
+        )
 
     def to_arrays(self) -> Arrays:
         return {**self.trees.to_arrays(), "anchors": self.anchors}
@@ -96,27 +98,34 @@ def project(
 
 @kernel
 def _predict(
-    windows: NDArray, roots: NDArray, children: NDArray, splits: NDArray, leaves: NDArray
+    windows: NDArray,
+    roots: NDArray,
+    children: NDArray,
+    splits: NDArray,
+    leaves: NDArray,
+    scale: NDArray,
 ) -> NDArray[np.float64]:
-    means = np.zeros((len(windows), leaves.shape[1]))
-    nodes = np.empty(len(roots), np.uint32)
+    means = np.empty((len(windows), len(scale)))
+    nodes = np.empty(len(roots), np.int32)
     for index in range(len(windows)):
         window = windows[index]
-        count = len(roots)
-        for tree in range(count):
+        for tree in range(len(roots)):
             nodes[tree] = roots[tree]
         # All trees take one step before any takes the next, so their cache misses overlap.
-        while count:
-            left = 0
-            for slot in range(count):
-                node = nodes[slot]
-                child = children[node]
-                if child < 0:
-                    for value in range(leaves.shape[1]):
-                        means[index, value] += leaves[~child, value] / len(roots)
-                else:
+        is_walking = True
+        while is_walking:
+            is_walking = False
+            for tree in range(len(roots)):
+                if nodes[tree] >= 0:
+                    node = np.uint32(nodes[tree])
                     first, second = np.uint16(splits[node, 0]), np.uint16(splits[node, 1])
-                    nodes[left] = child + (window[first] - window[second] > splits[node, 2])
-                    left += 1
-            count = left
+                    nodes[tree] = children[
+                        node, np.uint8(window[first] - window[second] > splits[node, 2])
+                    ]
+                    is_walking = True
+        for value in range(len(scale)):
+            total = 0
+            for node in nodes:
+                total += leaves[~node, value]
+            means[index, value] = total * scale[value] / len(roots)
     return means

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from headpose.estimation.classifier import Verdict
 from headpose.estimation.detection import Detection
-from headpose.estimation.fit import ALL, fit_surface
+from headpose.estimation.fit import ALL, Schedule, fit_surface
 from headpose.estimation.model import Model
 from headpose.geometry import Head
 from headpose.geometry.poses import Poses, quaternion_of
@@ -17,15 +17,15 @@ _LENIENCE, _LENIENT_FOR_S = 0.65, 0.7
 # A fit that suddenly agrees this much less than it used to has slipped, or is being covered.
 _SLIPPED = 0.8
 _COASTS_FOR_S = 0.8
-STEPS = [(200, 0, 14), (200, 0, 9), (300, 0, 6), (500, ALL, 4.5), (ALL, ALL, 3.5), (ALL, ALL, 3.5)]
 
 
 class Track:
     def __init__(self, number: int, model: Model, found: Detection, now: float) -> None:
         self.id = number
         self._model = model
-        self._steps = np.array(STEPS, float)
-        self._steps[:, 1] = np.minimum(self._steps[:, 1], model.surface.expression_count)
+        free = model.surface.expression_count
+        steps = np.array([(200, 0, 13), (200, 0, 8), (300, 0, 6), (500, free, 4.5), (ALL, free, 4)])
+        self._schedule = Schedule(steps, 20.0)
         self.forget_shape()
         self.restart(found, now)
 
@@ -51,7 +51,9 @@ class Track:
     def fit(self, depth_mm: NDArray[np.uint16], pinhole: tuple, start: Poses) -> Verdict:
         """Fit this person's own shape from a starting pose."""
         model = self._model
-        fit = fit_surface(model.surface, depth_mm, pinhole, start, self._steps, self._shape.points)
+        fit = fit_surface(
+            model.surface, depth_mm, pinhole, start, self._schedule, self._shape.points
+        )
         return model.classifier.judge(depth_mm, pinhole, fit)
 
     def is_in_doubt(self, verdict: Verdict) -> bool:

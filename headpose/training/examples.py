@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from headpose.geometry import Intrinsics
 
 # An unhidden face scores 0.6 to 0.9, since it hides some of itself and sensors lose some.
-_CLEARLY_VISIBLE, _BARELY_VISIBLE = 0.45, 0.28
-# Cosines of the angle between the nose's direction and the camera's: about 100 and 120 degrees.
-_CLEARLY_FACING, _BARELY_FACING = -0.17, -0.5
+_CLEARLY_VISIBLE, _BARELY_VISIBLE = 0.42, 0.27
+# Cosines of the angle between the nose's direction and the camera's: about 102 and 120 degrees.
+_CLEARLY_FACING, _BARELY_FACING = -0.2, -0.5
 
 
 @dataclass(frozen=True)

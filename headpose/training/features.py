@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from headpose.compiling import kernel
 from headpose.estimation.patches import RECTANGLE_UNIT_MM, region_difference
-from headpose.estimation.trees import Trees, link
+from headpose.estimation.trees import Trees
 from headpose.forest import Forest
 
 
@@ -97,6 +97,5 @@ def _respond_pairs(
 def compact(forest: Forest, values: NDArray) -> Trees:
     """The forest as the estimator walks it, given each node's values (nodes, values)."""
     is_split = forest.children > 0
-    splits = np.column_stack([forest.tests, np.floor(forest.thresholds)]) * is_split[:, None]
-    leaves = np.ascontiguousarray(values[~is_split], np.float32)
-    return Trees(forest.roots, link(forest.roots, is_split), splits.astype(np.int16), leaves)
+    splits = np.column_stack([forest.tests, np.floor(forest.thresholds)])[is_split].astype(np.int16)
+    return Trees.build(forest.roots, is_split, splits, values[~is_split])

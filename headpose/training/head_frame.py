@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-ORIGIN_MM = np.array([0.0, -2.9, -4.4])
-AXES = Rotation.from_euler("x", 2.2, degrees=True).as_matrix()
+ORIGIN_MM = np.array([0.0, -2.3, -4.1])
+AXES = Rotation.from_euler("x", 1.3, degrees=True).as_matrix()
 
 
 def published_pose(rotation: NDArray, position: NDArray) -> tuple[NDArray, NDArray]:

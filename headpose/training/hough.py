@@ -98,7 +98,9 @@ def train_hough(
     votes = (purity >= hough.LEAST_PURITY) & (spreads[:, 0] <= hough.MOST_POSITION_SPREAD_MM)
     # Leaves that cast no vote keep only their purity, which makes the file much smaller.
     spreads[~votes] = (1.5 * hough.MOST_POSITION_SPREAD_MM, 0)
-    values = np.column_stack([forest.means * votes[:, None], purity, spreads])
+    values = np.column_stack(
+        [forest.means * votes[:, None], purity, spreads, np.zeros((len(purity), 3))]
+    )
     return HoughForest(compact(forest, values), recipe.focal, recipe.fixed_depth_mm)
 
 
@@ -126,6 +128,8 @@ def refit_votes(forest: HoughForest, examples: Sequence[Example], stiffness: flo
     starts = np.cumsum([0, *(len(row[0]) for row in rows)])
     design = csr_array((shares, leaves, starts), (len(rows), len(forest.trees.leaves)))
     design.sum_duplicates()
-    values = forest.trees.leaves.copy()
-    values[:, :6] += leaf_corrections(design, errors, stiffness)
-    return replace(forest, trees=replace(forest.trees, leaves=values))
+    values = forest.trees.values()
+    corrections = leaf_corrections(design, errors, stiffness)
+    values[:, 3:6] += corrections[:, 3:]
+    values[:, hough.NUDGE :] = corrections[:, :3]
+    return replace(forest, trees=forest.trees.with_values(values))

@@ -6,17 +6,26 @@ Averaging votes does not undo that; ridge regression on the averages does.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
-_STEPS = 25
+_STEPS = 20
+_OUTLIER = 15.0
 
 
 def leaf_corrections(shares: csr_array, errors: NDArray, stiffness: float) -> NDArray[np.float32]:
     """Changes (leaves, values) that make `shares @ changes` close to `errors` (heads, values).
 
     `shares` is each leaf's share of each head's estimate. `stiffness` is the cost of changing a
-    leaf, in units of the average leaf's influence. Conjugate gradients, on all values at once.
+    leaf, in units of the average leaf's influence.
     """
+    left = errors - shares @ _ridge(shares, errors, stiffness)
+    # Heads that no change can explain, such as those hidden by hair, then count for less.
+    trust = (1 + (left**2).sum(axis=1) / _OUTLIER**2).astype(np.float32) ** -0.5
+    return _ridge(diags_array(trust) @ shares, errors * trust[:, None], stiffness)
+
+
+def _ridge(shares: csr_array, errors: NDArray, stiffness: float) -> NDArray[np.float32]:
+    """Conjugate gradients on all values at once; SciPy's solvers take one at a time."""
     influence = (shares * shares).sum(axis=0)[:, None]
     ridge = np.float32(stiffness * influence.sum() / max(np.count_nonzero(influence), 1))
     pull = shares.T @ errors.astype(np.float32)

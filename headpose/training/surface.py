@@ -12,20 +12,17 @@ from headpose.training.synthetic.bodies import Bodies, spread_evenly
 from headpose.training.synthetic.people import PersonMaker
 from headpose.training.synthetic.shapes import Mesh, vertex_normals
 
-P = dict(
-    back=85, top=-130, smooth=2, floor=1.0, hairw=1.0, exprw=0.5, hair_in=0.0, dens=1.5, low=80
-)
+# The surface ends this far back and up, and along a line under the jaw.
+_BACK_MM, _TOP_MM, _CHIN_MM = 85, -130, 88
+# A point that hair and speech move by this much counts half.
+_HALF_TRUST_MM = 2.8
+_SMOOTHING_PASSES = 2
 
 
 def build_surface(bodies: Bodies, recipe: SurfaceRecipe, seed: int) -> HeadSurface:
-    points, shape_modes, expression_modes = (
-        recipe.points,
-        recipe.shape_modes,
-        recipe.expression_modes,
-    )
     rng = np.random.default_rng(seed)
     maker = PersonMaker(bodies)
-    sampler, normals = _place_points(bodies, maker, points, rng)
+    sampler, normals = _place_points(bodies, maker, recipe.points, rng)
 
     def at_points(fields: NDArray) -> NDArray:
         """(fields, head vertices, 3) to (fields, 3, points)."""
@@ -33,27 +30,28 @@ def build_surface(bodies: Bodies, recipe: SurfaceRecipe, seed: int) -> HeadSurfa
 
     heads = at_points(bodies.vertices[:, maker.head])
     hair = at_points(np.stack([maker.short_hair(rng) for _ in heads]))
-    heads += P["hair_in"] * hair
     mean = heads.mean(axis=0)
     expressions = at_points(np.stack([maker.expression(rng) for _ in heads]))
 
     def variance_along_normals(fields: NDArray) -> NDArray:
         return ((fields * normals).sum(axis=1) ** 2).mean(axis=0)
 
-    unruly = P["hairw"] * variance_along_normals(hair) + P["exprw"] * variance_along_normals(
-        expressions
+    # The modes take up part of each expression, so it counts for less than hair.
+    unruly = variance_along_normals(hair) + 0.5 * variance_along_normals(expressions)
+    trust = 1 / (1 + unruly / _HALF_TRUST_MM**2)
+    modes = np.vstack(
+        [
+            _principal_modes(expressions, normals, trust, recipe.expression_modes),
+            _principal_modes(heads - mean, normals, trust, recipe.shape_modes),
+        ]
     )
-    trust = P["floor"] ** 2 / (P["floor"] ** 2 + unruly / 4)
-    modes = [
-        _principal_modes(expressions, normals, trust, expression_modes),
-        _principal_modes(heads - mean, normals, trust, shape_modes),
-    ]
-    mean, normals, modes = published_points(mean.T).T, AXES.T @ normals, [AXES.T @ m for m in modes]
-    single = [
-        np.ascontiguousarray(part, np.float32) for part in (mean, normals, np.vstack(modes), trust)
-    ]
     return HeadSurface(
-        single[0], single[1], single[2], single[3], _triangulate(mean), expression_modes
+        points=np.ascontiguousarray(published_points(mean.T).T, np.float32),
+        normals=np.ascontiguousarray(AXES.T @ normals, np.float32),
+        modes=np.ascontiguousarray(AXES.T @ modes, np.float32),
+        trust=trust.astype(np.float32),
+        triangles=_triangulate(mean),
+        expression_count=recipe.expression_modes,
     )
 
 
@@ -76,7 +74,7 @@ def _place_points(
     linked = sparse.csr_array((np.ones(skin.size), edges), (len(mean), len(mean)))
     linked = linked + linked.T + 4 * sparse.eye_array(len(mean))
     blur = sparse.diags_array(1 / linked.sum(axis=1)) @ linked
-    for _ in range(P["smooth"]):
+    for _ in range(_SMOOTHING_PASSES):
         sampler = sampler @ blur
     places, normals = sampler @ mean, sampler @ vertex_normals(Mesh(mean, outside))
 
@@ -84,13 +82,13 @@ def _place_points(
     outward = places - (0, -25, 45)
     facing_out = (normals * outward).sum(axis=1) > 0.12 * np.linalg.norm(outward, axis=1)
     is_ear = (np.abs(x) > 66) & (z > 48) & (np.abs(y + 18) < 42)
-    is_neck = y + 0.55 * np.maximum(z - 5, 0) > P["low"]
+    is_neck = y + 0.55 * np.maximum(z - 5, 0) > _CHIN_MM
     usable = facing_out & (np.linalg.norm(normals, axis=1) > 0.75) & ~is_ear & ~is_neck
-    usable &= (z < P["back"]) & (y > P["top"])
+    usable &= (z < _BACK_MM) & (y > _TOP_MM)
     # The nose and eyes say most about the pose, so points crowd there.
     from_nose = places - (0, -15, -50)
     magnified = from_nose * (
-        1 + P["dens"] * np.exp(-np.linalg.norm(from_nose, axis=1, keepdims=True) / 70)
+        1 + 1.5 * np.exp(-np.linalg.norm(from_nose, axis=1, keepdims=True) / 70)
     )
     chosen = spread_evenly(magnified, np.flatnonzero(usable), count)
     normals = normals[chosen] / np.linalg.norm(normals[chosen], axis=1, keepdims=True)

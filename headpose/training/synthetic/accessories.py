@@ -12,17 +12,19 @@ Skull = tuple[NDArray, NDArray]
 def long_hair(rng: Generator, skull: Skull, hood: bool = False) -> Mesh:
     """A curtain from the crown, open at the face. A looser one is a hood or a scarf."""
     centre, radii = skull
-    radii = radii + (rng.uniform(8, 35) if hood else rng.uniform(6, 24))
+    radii = radii + (rng.uniform(8, 35) if hood else rng.uniform(6, 30))
     level = np.concatenate([-np.cos(np.linspace(0, np.pi / 2, 9)), np.linspace(0.1, 1, 10)])[
         :, None
     ]
     hanging = np.maximum(level, 0)
-    width = np.sqrt(1 - np.minimum(level, 0) ** 2) * (1 + rng.uniform(-0.3, 0.35) * hanging)
+    width = np.sqrt(1 - np.minimum(level, 0) ** 2) * (1 + rng.uniform(-0.3, 0.6) * hanging)
     parting = np.clip((level + rng.uniform(0.55, 0.9)) * rng.uniform(2, 5), 0, 1) ** 0.6
     first, last = np.radians(rng.uniform(32, 85) + rng.normal(0, 7, 2))[:, None, None] * parting
     angle = first + (2 * np.pi - first - last) * np.linspace(0, 1, 44)
     y = np.minimum(level, 0) * radii[1] + hanging * rng.uniform(70, 300)
     curtain = sheet(radii[0] * width * np.sin(angle), y, -radii[2] * width * np.cos(angle))
+    # Hair falls forwards when the head is lowered, and back over the shoulders otherwise.
+    curtain.vertices[:, 2] += rng.normal(0, 0.25) * np.maximum(curtain.vertices[:, 1], 0)
     strands = 1 + rng.uniform(0.01, 0.05) * waves(curtain.vertices, rng, (35, 160, 35))
     return Mesh(curtain.vertices * strands[:, None] + centre, curtain.triangles)
 

@@ -134,7 +134,10 @@ def _hidden_vertices(model: Any) -> NDArray[np.bool_]:
 def _move_to_head_frames(
     vertices: NDArray, joints: NDArray, bones: list[str], hidden: NDArray, rng: np.random.Generator
 ) -> None:
-    """Vary each face, then align it rigidly to the mean face: that defines its pose."""
+    """Vary each face, then align it rigidly to the mean face: that defines its pose.
+
+    The rotation comes from the middle of the face, which neither hair nor jaw disturbs.
+    """
     eyes = joints[:, [bones.index("eye.L"), bones.index("eye.R")]].mean(axis=1, keepdims=True)
     # anny's eyes are about 3 mm closer together than an average adult's 63 mm.
     stretch = rng.normal((1.03, 1.0, 0.99), 0.015, (len(vertices), 1, 3))
@@ -148,19 +151,21 @@ def _move_to_head_frames(
     head = np.flatnonzero(np.linalg.norm(mean, axis=1) < 190)
     on_face = (np.linalg.norm(mean - (0, -15, -35), axis=1) < 85) & (mean[:, 2] < 20) & ~hidden
     face = spread_evenly(mean, np.flatnonzero(on_face), 300)
-    target = mean[face]
+    in_middle = (np.linalg.norm(mean - (0, -18, -40), axis=1) < 54) & ~hidden
+    middle = spread_evenly(mean, np.flatnonzero(in_middle), 300)
+    target = mean[middle] - mean[middle].mean(axis=0)
     for body, skeleton in zip(vertices, joints, strict=True):
         body[head] += _smooth_warp(mean[head], rng)
+        turn = Rotation.align_vectors(target, body[middle] - body[middle].mean(axis=0))[0]
         centre = body[face].mean(axis=0)
-        turn = Rotation.align_vectors(target - target.mean(axis=0), body[face] - centre)[0]
         for points in (body, skeleton):
-            points[:] = (points - centre) @ turn.as_matrix().T + target.mean(axis=0)
+            points[:] = (points - centre) @ turn.as_matrix().T + mean[face].mean(axis=0)
 
 
 def _smooth_warp(points: NDArray, rng: np.random.Generator) -> NDArray:
     """A gentle, mirror-symmetric warp: real faces vary in more ways than anny's sliders do."""
     centres = points[rng.integers(len(points), size=6)] + rng.normal(0, 20, (6, 3))
-    pushes = rng.normal(0, 0.9, (6, 3))
+    pushes = rng.normal(0, 1.2, (6, 3))
     centres, pushes = (np.vstack([half, half * (-1, 1, 1)]) for half in (centres, pushes))
     squared = ((points[:, None] - centres) ** 2).sum(axis=2)
     return np.exp(-squared / (2 * 28.0**2)) @ pushes

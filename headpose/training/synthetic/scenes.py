@@ -38,7 +38,7 @@ class SceneMaker:
     def draw(self, empty_share: float) -> Example:
         rng = self.rng
         is_empty = rng.random() < empty_share
-        near = rng.random() < 0.55
+        near = rng.random() < 0.5
         distance = rng.uniform(550, 1300) if near else 250 * 11 ** rng.beta(1.6, 1.0)
         canvas, subject = self._aim(distance, is_empty)
         upright = _turn(rng.normal((0, 25 if is_empty else 5, 0), (30, 18, 6))).as_matrix()
@@ -73,13 +73,16 @@ class SceneMaker:
 
     def _draw_person(self) -> tuple[Person, Rotation]:
         rng = self.rng
-        if rng.random() < 0.45:
-            angles = np.clip(rng.normal(0, (32, 22, 12)), -POSE_LIMITS_DEG, POSE_LIMITS_DEG)
-        else:
+        kind, neck_share = rng.random(), rng.uniform(0.3, 1, 3) * (rng.random() < 0.85)
+        if kind < 0.42:
+            angles = np.clip(rng.normal(0, (35, 24, 12)), -POSE_LIMITS_DEG, POSE_LIMITS_DEG)
+        elif kind < 0.76:
             angles = rng.uniform(-1, 1, 3) * POSE_LIMITS_DEG * (1, 1, rng.uniform(0.3, 1))
-        neck = angles * rng.uniform(0.3, 1, 3) * (rng.random() < 0.85) + rng.normal(0, (12, 8, 4))
-        if rng.random() < 0.06:
-            angles[0] = rng.uniform(110, 250)
+        else:  # standing or walking: side on, or with the back turned
+            yaw = rng.uniform(55, 100) if kind < 0.92 else rng.uniform(110, 180)
+            angles = np.array([rng.choice([-1, 1]) * yaw, rng.normal(5, 14), rng.normal(0, 11)])
+            neck_share *= (rng.uniform(0, 0.6), 1, 0.5)
+        neck = angles * neck_share + rng.normal(0, (12, 8, 4))
         neck = np.clip(neck, -_NECK_LIMITS_DEG, _NECK_LIMITS_DEG)
         identity = self.identities[rng.integers(len(self.identities))]
         return self.people.draw(rng, _turn(neck), identity), _turn(angles)
