@@ -16,6 +16,7 @@ from headpose_server.parts import FramePipeline, FrameSource, Parts
 from headpose_server.playback import looped, paced
 from headpose_server.quiet_log import QuietLog
 from headpose_server.settings import Settings
+from headpose_server.warming import warm_up
 
 RETRY_SECONDS = 0.5
 SILENCE_SECONDS = 0.7
@@ -91,7 +92,7 @@ class Capture:
             self._stopping.wait(RETRY_SECONDS)
 
     def _warm_up(self, pipeline: FramePipeline) -> None:
-        pipeline.warm_up()
+        warm_up(pipeline, self._settings)
         self.mode = pipeline.mode
         self._on_warm()
         self._warm_or_stopping.set()

@@ -7,14 +7,15 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
-from support.server import receive, receive_until, running_server
+from support.server import receive, receive_until, running_server, wait_until
 from support.staged_service import turned
 from websockets.exceptions import ConnectionClosed
 
@@ -142,6 +143,19 @@ def test_a_signal_closes_the_clients_and_the_camera(number, stuck):
             receive_until(client, lambda _: False, 30)
         assert running.process.wait(30) == 0
         assert running.log == ("" if stuck else "released\n")
+
+
+def test_a_first_start_compiles_in_a_child_that_ends_with_the_service(tmp_path):
+    with running_server("--source", "demo", env={"NUMBA_CACHE_DIR": str(tmp_path)}) as running:
+        running.wait_for_log("First start")
+        (child,) = wait_until(psutil.Process(running.process.pid).children)
+        wait_until(lambda: any(tmp_path.rglob("*.nbc")), 240)
+        running.process.terminate()
+        assert running.process.wait(30) == 0 and running.log.count("\n") == 1
+    compiled = set(tmp_path.rglob("*.nbc"))
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)
+    assert len(set(tmp_path.rglob("*.nbc")) - compiled) <= 1
 
 
 def assert_one_line(result, cause):
