@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from figures import Figure, report
 from service_rig import CAMERA, FPS, age_seconds, latencies_ms, replaying, started
 from yardstick import yardstick_seconds
 
@@ -28,24 +29,6 @@ from headpose.sources.demo import demo_pose
 CROWD = 500
 SOAK_FRAMES = 200_000
 _SAVED_FRAMES = 30
-
-
-class Figure(NamedTuple):
-    name: str
-    value: float
-    unit: str
-    limit: float | None = None
-    note: str = ""
-
-    @property
-    def is_met(self) -> bool:
-        return self.limit is None or self.value <= self.limit
-
-    def __str__(self) -> str:
-        target = (
-            "" if self.limit is None else f"<= {self.limit:g} {'ok' if self.is_met else 'MISSED'}"
-        )
-        return f"{self.name:<52}{self.value:>9.2f} {self.unit:<4} {target:<16}{self.note}".rstrip()
 
 
 class Scenes(NamedTuple):
@@ -85,12 +68,26 @@ def _require_state(message: bytes, state: str) -> None:
         raise RuntimeError(f"expected the state {state}, got {message!r}")
 
 
+def _serve_command(scenes: Scenes) -> tuple[object, ...]:
+    return ("-m", "headpose", "serve", "--loop", "--source", scenes.biwi, "--port")
+
+
+def first_start(scenes: Scenes) -> Iterator[Figure]:
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        started(*_serve_command(scenes), NUMBA_CACHE_DIR=empty) as running,
+        closing(running.client()) as client,
+    ):
+        _require_state(client.next_message(), "tracking")
+        note = "leaves out the child that compiles, which has ended"
+        yield Figure("memory after a first start", running.memory_mb(), "MB", 300, note)
+
+
 def start_up(scenes: Scenes, repeats: int) -> Iterator[Figure]:
     walls, cpus = [], []
     for _ in range(1 + repeats):
         start = time.perf_counter()
-        command = ("-m", "headpose", "serve", "--loop", "--source", scenes.biwi, "--port")
-        with started(*command) as running, closing(running.client()) as client:
+        with started(*_serve_command(scenes)) as running, closing(running.client()) as client:
             message = client.next_message()
             walls.append(time.perf_counter() - start)
             cpus.append(running.cpu_seconds())
@@ -189,6 +186,8 @@ def measure_all(quick: bool = False) -> Iterator[Figure]:
     seconds = 3 if quick else 20
     with tempfile.TemporaryDirectory() as folder:
         scenes = render_scenes(Path(folder))
+        if not quick:
+            yield from first_start(scenes)
         yield from start_up(scenes, 1 if quick else 5)
         yield from one_client(scenes, seconds)
         yield from crowd_and_stop(scenes, seconds // 2 + 1)
@@ -200,6 +199,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="short runs, and 5,000 frames")
     arguments = parser.parse_args()
-    print(f"Y = {1000 * yardstick_seconds():.2f} ms")
-    for figure in measure_all(arguments.quick):
-        print(figure, flush=True)
+    raise SystemExit(report(measure_all(arguments.quick)))

@@ -150,15 +150,15 @@ class Running:
 
 
 @contextmanager
-def started(*arguments: object) -> Iterator[Running]:
-    """Python with these arguments, and then a free port."""
+def started(*arguments: object, **variables: str) -> Iterator[Running]:
+    """Python with these arguments, and then a free port. `variables` join the environment."""
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         port = placeholder.getsockname()[1]
     # Bytecode is one of the caches that a user's second start finds warm.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
     with subprocess.Popen(
         [sys.executable, *map(str, arguments), str(port)],
-        env=environment,
+        env=environment | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
