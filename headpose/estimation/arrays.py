@@ -25,7 +25,7 @@ def checked(
         raise ValueError(f"{name} is {array.dtype} {array.shape}, not {np.dtype(dtype)} {shape}")
     if array.dtype.kind == "f" and not (np.abs(array) < _LARGEST).all():
         raise ValueError(f"{name} holds impossible values")
-    return np.require(array, requirements="CAW")
+    return np.require(array, requirements=("C", "A", "W"))
 
 
 def nested(prefix: str, arrays: Arrays) -> Arrays:

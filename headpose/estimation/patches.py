@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headpose.compiling import inlined, kernel
+from headpose.compiling import Scalar, inlined, kernel
 from headpose.geometry import Intrinsics
 
 START, WIDTH, HEIGHT, COLUMN, ROW, DEPTH, SCALE_X, SCALE_Y = range(8)
@@ -74,16 +74,16 @@ def _integrate(depth: NDArray[np.uint16]) -> NDArray[np.int64]:
     for row in range(height):
         above = integral[row * (width + 1) + 1 :]
         here = integral[(row + 1) * (width + 1) + 1 :]
-        total = 0
+        total: Scalar = 0
         for column in range(width):
-            z = np.int64(depth[row, column])
+            z: Scalar = np.int64(depth[row, column])
             total += min(z, _BACKGROUND_MM) + (np.int64(z > 0) << _COUNT_BIT)
             here[column] = above[column] + total
     return integral
 
 
 @inlined
-def _behind(depth: NDArray[np.uint16], row: int, column: int, z: int) -> int:
+def _behind(depth: NDArray[np.uint16], row: int, column: int, z: Scalar) -> Scalar:
     """How far a pixel lies behind depth z. Far counts for more than near, which may be a hand."""
     if 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1] and depth[row, column]:
         return min(max(np.int64(depth[row, column]) - z, -_CLAMP_MM), 2 * _CLAMP_MM)
@@ -163,7 +163,9 @@ def _region_mean(
 
 
 @inlined
-def region_difference(integral: NDArray, patches: NDArray, p: int, tests: NDArray, t: int) -> int:
+def region_difference(
+    integral: NDArray, patches: NDArray, p: Scalar, tests: NDArray, t: Scalar
+) -> int:
     """Patch p's response to test t: two rectangles, each left, top, right, bottom."""
     first = _region_mean(integral, patches, p, tests, t, 0)
     second = _region_mean(integral, patches, p, tests, t, 4)

@@ -57,7 +57,7 @@ def compare(
         residuals[i], weights[i] = residual, scale * weight
         agreeing += weight
         expected += seen
-    return agreeing / (expected + 1e-3)
+    return float(agreeing / (expected + 1e-3))
 
 
 @kernel

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headpose.compiling import kernel
+from headpose.compiling import Scalar, kernel
 from headpose.estimation.arrays import Arrays, checked
 from headpose.estimation.trees import Trees
 from headpose.geometry.poses import Poses
@@ -68,7 +68,7 @@ def sample_windows(
             farthest = int(z + FAR * WINDOW_UNIT_MM)
             total = taps = 0
             for place in (top + left, top + right, bottom + left, bottom + right):
-                measured = np.int64(pixels[np.uint64(place)])
+                measured: Scalar = np.int64(pixels[np.uint64(place)])
                 total += min(measured, farthest)
                 taps += measured > 0
             if taps:
@@ -125,7 +125,7 @@ def _predict(
                     is_walking = True
         for value in range(len(scale)):
             total = 0
-            for node in nodes:
-                total += leaves[~node, value]
+            for end in nodes:
+                total += leaves[~end, value]
             means[index, value] = total * scale[value] / len(roots)
     return means

@@ -30,7 +30,7 @@ def as_depth_mm(depth: ArrayLike, intrinsics: Intrinsics) -> NDArray[np.uint16]:
         # A sparse look settles nearly every frame without reading it all.
         if pixels[::32, ::32].max() < NEAREST_PLAUSIBLE_MM:
             _refuse_metres(pixels.max())
-        return np.require(pixels, requirements="CAW")
+        return np.require(pixels, requirements=("C", "A", "W"))
     pixels = pixels.astype(np.float32)
     pixels[~((pixels > 0) & (pixels <= 65535))] = 0
     _refuse_metres(pixels.max())
@@ -49,7 +49,7 @@ def _refuse_metres(farthest: float) -> None:
 class Frame:
     """Upright, unmirrored, undistorted depth. It owns its pixels; 0 means no measurement."""
 
-    depth_mm: NDArray[np.uint16]
+    depth_mm: NDArray  # given as any millimetres, held as uint16
     intrinsics: Intrinsics
     timestamp: float = 0.0
     number: int = 0

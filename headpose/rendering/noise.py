@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Depth = NDArray[np.float32]
+Depth = NDArray  # float32 millimetres
 
 # Blur and grain sizes are stated in the pixels of a camera with this focal length.
 REFERENCE_FOCAL = 580.0
@@ -85,9 +85,8 @@ def _smooth_surfaces(depth: Depth, sigma: float) -> Depth:
 
 
 def _jitter(depth: Depth, rng: np.random.Generator, amount: float, grain: float) -> Depth:
-    rows, columns = np.indices(depth.shape, np.float32)
-    for coordinate in (rows, columns):
-        coordinate += amount * smooth_field(rng, depth.shape, grain)
+    pixels: NDArray = np.indices(depth.shape, np.float32)
+    rows, columns = (axis + np.float32(amount) * smooth_field(rng, depth.shape, grain) for axis in pixels)
     return cv2.remap(depth, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -101,7 +100,7 @@ def _cast_shadows(depth: Depth, focal_times_baseline: float) -> Depth:
     """Lose what a projector to one side cannot light."""
     flip = slice(None, None, 1 if focal_times_baseline > 0 else -1)
     seen = depth[:, flip]
-    lit_column = np.arange(seen.shape[1], dtype=np.float32)
-    lit_column = lit_column + np.float32(abs(focal_times_baseline)) / np.maximum(seen, 1)
+    disparity = np.float32(abs(focal_times_baseline)) / np.maximum(seen, 1)
+    lit_column = np.arange(seen.shape[1], dtype=np.float32) + disparity
     lit_column *= seen > 0
     return depth * (np.maximum.accumulate(lit_column, axis=1) < lit_column + 0.5)[:, flip]

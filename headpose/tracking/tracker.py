@@ -120,7 +120,7 @@ class Tracker:
             reach = _SAME_PLACE_MM + _WANDER_MM_PER_S * (self._now - track.seen_at)
             if distance < reach and index in found and track in self._lost:
                 if distance > _SAME_PLACE_MM:
-                    track.forget_shape()  # it may be someone else, and a wrong shape is a wrong pose
+                    track.forget_shape()  # it may be someone else
                 track.restart(found.pop(index), self._now)
                 self._lost.remove(track)
                 self._followed.append(track)

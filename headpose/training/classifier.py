@@ -105,7 +105,7 @@ def _distinct(poses: Poses) -> Poses:
 
 
 def _near_misses(example: Example, rng: np.random.Generator) -> Poses:
-    """About each head: a pose a little off, and one such as a tracker that has slipped might hold."""
+    """About each head: a pose a little off, and one as far off as a slipped tracker's."""
     poses = np.repeat(np.reshape([head.pose for head in example.heads], (-1, 3, 4)), 2, axis=0)
     spreads = np.tile([[3.0] * 3 + [4.0] * 3, [14.0] * 3 + [28.0] * 3], (len(example.heads), 1))
     move_poses(poses, rng.normal(0, spreads))

@@ -142,9 +142,9 @@ def test_noise_of_any_size_holds_no_head(width, height, focal, farthest):
     assert Pipeline().process(frame).heads == []
 
 
-@pytest.mark.parametrize(("distance", "blind_zone"), [(450, 500), (300, 330)])
+@pytest.mark.parametrize(("distance", "blind_zone"), [(470, 500), (330, 330), (380, 500)])
 def test_a_head_in_the_blind_zone_is_too_close(distance, blind_zone):
-    depth = nearest(person((0, -70, distance)), board((4000, 3000), (0, 0, 1900)))
+    depth = nearest(person((0, -40, distance)), board((4000, 3000), (0, 0, 1900)))
     depth[depth < blind_zone] = 0
     assert Pipeline().process(Frame(depth, CAMERA)).state == "too_close"
 

@@ -159,7 +159,7 @@ class SceneMaker:
         """Keep a box about the subject, as the edge of an image or a cropped data set does."""
         rng = self.rng
         near_corner = canvas.intrinsics.project(subject - (*rng.uniform((60, 85), (190, 220)), 0))
-        far_corner = canvas.intrinsics.project(subject + (*rng.uniform((60, 65), (190, 190)), 0))
+        far_corner = canvas.intrinsics.project(subject + np.append(rng.uniform((60, 65), 190), 0))
         (left, top), (right, bottom) = np.maximum([near_corner, far_corner], 0).astype(int)
         keep = np.zeros(canvas.depth.shape, bool)
         keep[top:bottom, left:right] = True

@@ -69,7 +69,7 @@ def tube(path: ArrayLike, radius: float) -> Mesh:
 
 def waves(points: NDArray, rng: np.random.Generator, wavelength: ArrayLike) -> NDArray:
     """A smooth random field of unit variance at the points; the wavelength may differ by axis."""
-    frequencies = rng.normal(0, 3.6, (6, 3)) / wavelength
+    frequencies = rng.normal(0, 3.6, (6, 3)) / np.asarray(wavelength)
     phases = points.astype(np.float32) @ frequencies.T.astype(np.float32)
     phases += rng.uniform(0, 2 * np.pi, 6).astype(np.float32)
     return np.sin(phases) @ np.full(6, 3**-0.5, np.float32)
@@ -87,7 +87,7 @@ def vertex_normals(mesh: Mesh) -> NDArray:
     return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
 
 
-def submesh(mesh: Mesh, keep: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+def submesh(mesh: Mesh, keep: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.int32]]:
     """The triangles whose vertices are all kept, renumbered, and the vertices that they use."""
     used, renumbered = np.unique(mesh.triangles[keep[mesh.triangles].all(1)], return_inverse=True)
     return used, renumbered.reshape(-1, 3).astype(np.int32)
