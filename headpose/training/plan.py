@@ -51,7 +51,6 @@ class Plan:
 
 def make_plan(
     recipe: Recipe,
-    *,
     data: Path | None,
     renders: int | None,
     held_out: str | None,

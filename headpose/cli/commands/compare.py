@@ -4,25 +4,17 @@ from typing import Annotated
 
 from typer import Option, echo
 
+from headpose.cli import training_options as shared
 from headpose.cli.options import ModelOption
-from headpose.cli.training_options import (
-    CacheOption,
-    DataOption,
-    FoldsOption,
-    HoldOutOption,
-    MaxMemoryOption,
-    RecipeOption,
-    RendersOption,
-)
 from headpose.comparison import Detector
 
 
 def compare(
-    recipe: RecipeOption = "reduced",
-    data: DataOption = None,
-    renders: RendersOption = None,
-    hold_out: HoldOutOption = None,
-    folds: FoldsOption = None,
+    recipe: shared.RecipeOption = "reduced",
+    data: shared.DataOption = None,
+    renders: shared.RendersOption = None,
+    hold_out: shared.HoldOutOption = None,
+    folds: shared.FoldsOption = None,
     test: Annotated[
         list[Path] | None, Option(help="Also test on these Biwi sequences. Can be repeated.")
     ] = None,
@@ -35,8 +27,8 @@ def compare(
     ] = False,
     model: ModelOption = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    cache: CacheOption = None,
-    max_memory: MaxMemoryOption = None,
+    cache: shared.CacheOption = None,
+    max_memory: shared.MaxMemoryOption = None,
 ) -> None:
     """Train and score the six methods of Schulter's thesis, as in its Table 5.1."""
     from headpose.comparison.experiment import run_comparison
@@ -47,15 +39,7 @@ def compare(
     from headpose.training.recipe import load_recipe
 
     settings, default_model = load_recipe(recipe), load_model(model)
-    plan = make_plan(
-        settings,
-        data=data,
-        renders=renders,
-        held_out=hold_out,
-        folds=folds,
-        cache=cache,
-        max_memory_gb=max_memory,
-    )
+    plan = make_plan(settings, data, renders, hold_out, folds, cache, max_memory)
     variants = (loss_variants if losses else thesis_variants)(settings)
     comparison = run_comparison(plan, variants, test or [], seeds, detector, default_model)
     if as_json:

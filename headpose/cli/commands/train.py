@@ -3,29 +3,21 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from headpose.cli.training_options import (
-    CacheOption,
-    DataOption,
-    FoldsOption,
-    HoldOutOption,
-    MaxMemoryOption,
-    RecipeOption,
-    RendersOption,
-)
+from headpose.cli import training_options as shared
 
 
 def train(
-    recipe: RecipeOption = "default",
-    data: DataOption = None,
-    renders: RendersOption = None,
-    hold_out: HoldOutOption = None,
-    folds: FoldsOption = None,
+    recipe: shared.RecipeOption = "default",
+    data: shared.DataOption = None,
+    renders: shared.RendersOption = None,
+    hold_out: shared.HoldOutOption = None,
+    folds: shared.FoldsOption = None,
     output: Annotated[
         Path, Option(help="A folder for all that is made, or the model's .npz file.")
     ] = Path("trained"),
     overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
-    cache: CacheOption = None,
-    max_memory: MaxMemoryOption = None,
+    cache: shared.CacheOption = None,
+    max_memory: shared.MaxMemoryOption = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the data, the split and the memory, then stop.")
     ] = False,
@@ -39,15 +31,7 @@ def train(
     settings = load_recipe(recipe)
     products = Products.at(output, Path(recipe).stem.lower(), folds, not data or bool(renders))
     products.check(overwrite)
-    plan = make_plan(
-        settings,
-        data=data,
-        renders=renders,
-        held_out=hold_out,
-        folds=folds,
-        cache=cache,
-        max_memory_gb=max_memory,
-    )
+    plan = make_plan(settings, data, renders, hold_out, folds, cache, max_memory)
     if dry_run:
         return
     make_products(plan, products, overwrite)
