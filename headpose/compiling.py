@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable)
 # Inside a kernel, Python's and NumPy's numbers are one and the same.
@@ -26,3 +28,21 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small step of a kernel's inner loop, compiled into each caller."""
     return cast(Function, njit(forceinline=True, **_OPTIONS)(function))
+
+
+@intrinsic
+def _prefetch(context: Any, table: Any, row: Any) -> tuple:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.gep(builder.bitcast(array.data, pointer), [offset])
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(hint, [address, number(0), number(3), number(1)])  # read, keep near, data
+
+    return types.void(table, types.intp), generate
+
+
+# In a kernel, starts fetching a row of a table into the cache. Any row number is harmless.
+prefetch: Callable[[Any, Scalar], None] = _prefetch

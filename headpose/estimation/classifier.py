@@ -23,7 +23,8 @@ class Verdict:
 
     @property
     def score(self) -> float:
-        return (self.outline + 2 * self.face) / 3
+        """A geometric mean, so that no one sign can make up for the lack of another."""
+        return max(self.outline * self.face**2 * self.fit.agreement, 0.0) ** 0.25
 
     @property
     def evidence(self) -> tuple[float, ...]:
@@ -61,9 +62,12 @@ class HeadClassifier:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> "HeadClassifier":
+        threshold = checked(arrays, "threshold", np.float32, (1,)).item()
+        if not 0 < threshold <= 1:
+            raise ValueError(f"the classifier's threshold is {threshold:g}, not between 0 and 1")
         return cls(
             WindowForest.from_arrays(part("outline", arrays), 1),
             WindowForest.from_arrays(part("face", arrays), 1),
-            checked(arrays, "threshold", np.float32, (1,)).item(),
+            threshold,
             tuple(checked(arrays, "confidence_weights", np.float32, (EVIDENCE_SIZE,)).tolist()),
         )

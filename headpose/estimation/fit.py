@@ -24,7 +24,7 @@ class Schedule:
 
 
 FROM_HOLISTIC = Schedule(
-    np.array([(300, 12, 9), (300, 12, 6), (500, ALL, 5), (ALL, ALL, 4.5), (ALL, ALL, 4.5)]), 3.0
+    np.array([(300, 12, 9), (300, 12, 6), (500, ALL, 5), (ALL, ALL, 4), (ALL, ALL, 3.7)]), 2.2
 )
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headpose.compiling import kernel
+from headpose.compiling import kernel, prefetch
 from headpose.estimation.arrays import Arrays, checked
 from headpose.estimation.clustering import LEAF, VOTE_SIZE, WEIGHT, find_modes, mean_shift
-from headpose.estimation.patches import EVERYWHERE, PatchImage, region_difference
+from headpose.estimation.patches import EVERYWHERE, SPACED_AT_MM, PatchImage, region_difference
 from headpose.estimation.trees import Trees
 from headpose.geometry import Intrinsics
 from headpose.geometry.poses import Poses, face_along_ray, move_pose, ray_poses
@@ -21,7 +21,7 @@ NUDGE, LEAF_SIZE = 9, 12
 LEAST_PURITY = 0.5
 MOST_POSITION_SPREAD_MM = 65.0
 
-SEARCH_SPACING_MM = 48.0
+SEARCH_SPACING_MM = 40.0
 _LEAST_AREA_MM2 = 500.0
 _DENSE_SPACING_MM = 10.0
 _HEAD_REACH_MM, _OWN_RADIUS_MM = 125.0, 55.0
@@ -73,7 +73,13 @@ class HoughForest:
         reached = _walk(
             image.integral, patches, trees.roots, trees.children, trees.splits, trees.leaves, least
         )
-        return _cast(reached, centres, trees.leaves, trees.scale, spacing_mm**2 / len(trees.roots))
+        return _cast(
+            reached,
+            centres,
+            trees.leaves,
+            trees.scale,
+            spacing_mm**2 / SPACED_AT_MM / len(trees.roots),
+        )
 
     def to_arrays(self) -> Arrays:
         scaling = np.array([self.focal, self.fixed_depth_mm], np.float32)
@@ -125,12 +131,14 @@ def _walk(
                 node = np.uint32(nodes[slot])
                 response = region_difference(integral, patches, walking[slot], splits, node)
                 nodes[slot] = children[node, np.uint8(response > splits[node, 8])]
+                prefetch(splits, nodes[slot])
+                prefetch(children, nodes[slot])
     return reached
 
 
 @kernel
 def _cast(
-    reached: NDArray, centres: NDArray, leaves: NDArray, scale: NDArray, area: float
+    reached: NDArray, centres: NDArray, leaves: NDArray, scale: NDArray, area_per_mm: float
 ) -> NDArray:
     """The votes of pure, tight leaves."""
     votes = np.empty((reached.size, VOTE_SIZE))
@@ -152,7 +160,7 @@ def _cast(
                 votes[count, axis] = ray[axis, 3] + offset
                 votes[count, 3 + axis] = leaf[3 + axis]
             spread = leaf[POSITION_SPREAD] ** 2 + leaf[ROTATION_SPREAD] ** 2
-            votes[count, WEIGHT] = area * leaf[PURITY] / (1 + spread / 40**2)
+            votes[count, WEIGHT] = area_per_mm * ray[2, 3] * leaf[PURITY] / (1 + spread / 40**2)
             votes[count, LEAF] = index
             count += 1
     return votes[:count]

@@ -15,7 +15,10 @@ START, WIDTH, HEIGHT, COLUMN, ROW, DEPTH, SCALE_X, SCALE_Y = range(8)
 
 RECTANGLE_UNIT_MM = 4
 RESPONSE_STEPS_PER_MM = 4
-NEAREST_MM, FARTHEST_MM = 120, 3200
+# Farther off, depth cameras cannot tell a face from the back of a head.
+NEAREST_MM, FARTHEST_MM = 120, 2400
+# Patches are `spacing_mm` apart at this depth. The area of each grows in step with depth.
+SPACED_AT_MM = 1000.0
 _CLAMP_MM = 200
 _BACKGROUND_MM = 4000
 _SCALE_BITS = 10
@@ -101,7 +104,7 @@ def _select(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     fx, fy, cx, cy = pinhole
     height, width = depth.shape
-    density = np.float32(1 / (spacing_mm**2 * fx * fy))
+    density = np.float32(SPACED_AT_MM / (spacing_mm**2 * fx * fy))
     chosen = np.empty(height * width, np.int32)
     count = 0
     for row in range(height):
@@ -109,7 +112,7 @@ def _select(
         for column in range(width):
             z = np.float32(depth[row, column])
             chosen[count] = row << 16 | column
-            count += (z * z * density > levels[column & 31]) & (z > NEAREST_MM) & (z < FARTHEST_MM)
+            count += (z * density > levels[column & 31]) & (z > NEAREST_MM) & (z < FARTHEST_MM)
     patches, centres = np.empty((count, 8), np.int64), np.empty((count, 3))
     kept = 0
     for index in range(count):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headpose.compiling import Scalar, kernel
+from headpose.compiling import Scalar, kernel, prefetch
 from headpose.estimation.arrays import Arrays, checked
 from headpose.estimation.trees import Trees
 from headpose.geometry.poses import Poses
@@ -122,6 +122,8 @@ def _predict(
                     nodes[tree] = children[
                         node, np.uint8(window[first] - window[second] > splits[node, 2])
                     ]
+                    prefetch(splits, nodes[tree])
+                    prefetch(children, nodes[tree])
                     is_walking = True
         for value in range(len(scale)):
             total = 0

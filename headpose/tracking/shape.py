@@ -11,15 +11,15 @@ from headpose.estimation.residuals import TOTAL_WEIGHT
 from headpose.estimation.surface import POSE_SIZE, HeadSurface
 from headpose.geometry.poses import Poses
 
-_LEARNING = Schedule(np.array([(ALL, ALL, 4.5)] * 2), 20.0)
+_LEARNING = Schedule(np.array([(ALL, ALL, 3.7)] * 2), 20.0)
 # Directions to the camera are grouped into views about 17 degrees wide.
 _VIEW_WIDTH = 0.3
 _FRAMES_A_VIEW = 6
 # Frames from one lesson to the next: at first, in a new view, and in a familiar one.
 _FIRST_PACE, _NEW_PACE, _FAMILIAR_PACE = 1, 3, 20
 # What a frontal view is worth beside a frame fitted alone, and how fast that falls in profile.
-_FRONTAL_WORTH, _FRONTAL_POWER, _LEAST_WORTH = 0.2, 6, 0.01
-_RELIEF_STIFFNESS = 0.05
+_FRONTAL_WORTH, _FRONTAL_POWER, _LEAST_WORTH = 0.08, 6, 0.01
+_RELIEF_STIFFNESS = 0.02
 
 
 @dataclass

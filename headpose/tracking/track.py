@@ -1,5 +1,7 @@
 """One person, followed from frame to frame."""
 
+from math import inf
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,8 +14,8 @@ from headpose.geometry.poses import Poses, quaternion_of
 from headpose.tracking.shape import PersonShape
 from headpose.tracking.smoothing import PoseSmoother
 
-# A head that is being followed may score this share of the threshold, but not for long.
-_LENIENCE, _LENIENT_FOR_S = 0.65, 0.7
+# Scores as shares of the threshold: a head that was certain may briefly fall to the lenient one.
+_CERTAIN, _LENIENCE, _LENIENT_FOR_S = 1.2, 0.8, 0.7
 # A fit that suddenly agrees this much less than it used to has slipped, or is being covered.
 _SLIPPED = 0.8
 _COASTS_FOR_S = 0.8
@@ -39,7 +41,7 @@ class Track:
     def restart(self, found: Detection, now: float) -> None:
         """Begin again from a detection, keeping nothing of the earlier motion."""
         self.found = found
-        self.seen_at = self._convincing_at = now
+        self.seen_at, self._certain_at = now, -inf
         self._velocity = np.zeros(3)
         self._usual_agreement = found.verdict.fit.agreement
         self._smoother: PoseSmoother | None = None
@@ -57,15 +59,18 @@ class Track:
         return model.classifier.judge(depth_mm, pinhole, fit)
 
     def is_in_doubt(self, verdict: Verdict) -> bool:
-        is_weak = verdict.score < self._model.classifier.threshold
-        return is_weak or verdict.fit.agreement < _SLIPPED * self._usual_agreement
+        return verdict.score < self._model.classifier.threshold or self._has_slipped(verdict)
+
+    def _has_slipped(self, verdict: Verdict) -> bool:
+        return verdict.fit.agreement < _SLIPPED * self._usual_agreement
 
     def accept(self, verdict: Verdict, now: float) -> bool:
         """Move to the verdict's pose, unless it is no longer this head."""
-        threshold = self._model.classifier.threshold
-        if verdict.score >= threshold:
-            self._convincing_at = now
-        elif verdict.score < _LENIENCE * threshold or now - self._convincing_at > _LENIENT_FOR_S:
+        margin = verdict.score / self._model.classifier.threshold
+        if margin >= _CERTAIN:
+            self._certain_at = now
+        is_excused = now - self._certain_at < _LENIENT_FOR_S and not self._has_slipped(verdict)
+        if margin < (_LENIENCE if is_excused else 1):
             return False
         position = verdict.fit.pose[:, 3]
         if now > self.seen_at:
@@ -77,7 +82,7 @@ class Track:
         return True
 
     def learn(self, depth_mm: NDArray[np.uint16], pinhole: tuple) -> None:
-        if self._convincing_at == self.seen_at:
+        if self.found.verdict.score >= self._model.classifier.threshold:
             self._shape.observe(depth_mm, pinhole, self.pose)
 
     def publish(self, pose: Poses, smoothing: float) -> Head:

@@ -17,7 +17,7 @@ from headpose.training.progress import grow, tracked
 from headpose.training.recipe import Recipe, WindowRecipe
 
 # How far detections lie from the truth: the spread is drawn between these, for each window.
-_DETECTION_SPREAD_MM = (5.0, 24.0)
+_DETECTION_SPREAD_MM = (4.0, 34.0)
 # A forest does better on its own training data than on new data, so its output is disturbed.
 _DISTURBANCE = np.array([2.0, 2.0, 2.0, 3.0, 3.0, 3.0])
 # Windows that start hopelessly far off would drown the rest.

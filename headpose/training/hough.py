@@ -129,7 +129,7 @@ def refit_votes(forest: HoughForest, examples: Sequence[Example], stiffness: flo
     design = csr_array((shares, leaves, starts), (len(rows), len(forest.trees.leaves)))
     design.sum_duplicates()
     values = forest.trees.values()
-    corrections = leaf_corrections(design, errors, stiffness)
+    corrections = leaf_corrections(design, values[:, :6], errors, stiffness)
     values[:, 3:6] += corrections[:, 3:]
     values[:, hough.NUDGE :] = corrections[:, :3]
     return replace(forest, trees=forest.trees.with_values(values))

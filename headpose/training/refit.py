@@ -12,16 +12,21 @@ _STEPS = 20
 _OUTLIER = 15.0
 
 
-def leaf_corrections(shares: csr_array, errors: NDArray, stiffness: float) -> NDArray[np.float32]:
+def leaf_corrections(
+    shares: csr_array, means: NDArray, errors: NDArray, stiffness: float
+) -> NDArray[np.float32]:
     """Changes (leaves, values) that make `shares @ changes` close to `errors` (heads, values).
 
     `shares` is each leaf's share of each head's estimate. `stiffness` is the cost of changing a
     leaf, in units of the average leaf's influence.
     """
+    # One linear map of all the leaves' means undoes most of the shrinking, and cannot overfit.
+    common = means @ np.linalg.lstsq(shares @ means, errors)[0]
+    errors = errors - shares @ common
     left = errors - shares @ _ridge(shares, errors, stiffness)
     # Heads that no change can explain, such as those hidden by hair, then count for less.
     trust = (1 + (left**2).sum(axis=1) / _OUTLIER**2).astype(np.float32) ** -0.5
-    return _ridge(diags_array(trust) @ shares, errors * trust[:, None], stiffness)
+    return common + _ridge(diags_array(trust) @ shares, errors * trust[:, None], stiffness)
 
 
 def _ridge(shares: csr_array, errors: NDArray, stiffness: float) -> NDArray[np.float32]:

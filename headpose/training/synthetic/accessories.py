@@ -29,6 +29,18 @@ def long_hair(rng: Generator, skull: Skull, hood: bool = False) -> Mesh:
     return Mesh(curtain.vertices * strands[:, None] + centre, curtain.triangles)
 
 
+def tresses(rng: Generator, skull: Skull, down: NDArray) -> Mesh:
+    """Long hair that hangs from the temples along `down`, framing the face."""
+    centre, radii = skull
+    along, length = np.linspace(0, 1, 8)[:, None], rng.uniform(150, 330)
+    locks = []
+    for side in (-1, -1, -1, 1, 1, 1):
+        temple = centre + rng.normal((side * radii[0], -10, -25), (6, 15, 22))
+        fall = down + rng.normal((side * 0.1, 0, -0.05), 0.1)
+        locks.append(tube(temple + along * length * fall, rng.uniform(10, 26)))
+    return crumpled(join(locks), rng, 5, 130)
+
+
 def bun(rng: Generator, skull: Skull) -> Mesh:
     centre, radii = skull
     rise = rng.uniform(-0.3, 1.4)

@@ -45,6 +45,9 @@ class PersonMaker:
         on_face = (mean[:, 2] < 25) & (np.abs(mean[:, 1] + 15) < 75) & ~bodies.hidden
         self.face = spread_evenly(mean, np.flatnonzero(on_face & (np.abs(mean[:, 0]) < 90)), 80)
         self.headless = self.triangles[~np.isin(self.triangles, self.head).any(axis=1)]
+        # Vertices crowd in the hands and feet; elbows, shoulders and knees need their share too.
+        limbs = bodies.share_of("upperarm", "lowerarm01", "shoulder", "upperleg02", "lowerleg01")
+        self.decoy_spots = np.append(self.headless[::8, 0], np.flatnonzero(limbs > 0.5))
 
     def draw(self, rng: Generator, neck: Rotation, identity: int) -> Person:
         """`neck` turns the head relative to the torso."""
@@ -56,13 +59,16 @@ class PersonMaker:
         eyes = joints[[self.bone["eye.L"], self.bone["eye.R"]]]
 
         vertices[self.head] += self.expression(rng) + self.short_hair(rng)
-        folds = rng.uniform(1, 5) * waves(vertices, rng, rng.uniform(50, 160, 3))
-        vertices += self.normals * (self.clothed * (rng.uniform(2, 16) + folds))[:, None]
+        looseness = rng.uniform(2, 16) if rng.random() < 0.7 else rng.uniform(16, 32)
+        folds = rng.uniform(1, 3 + 0.2 * looseness) * waves(vertices, rng, rng.uniform(50, 180, 3))
+        vertices += self.normals * (self.clothed * (looseness + folds))[:, None]
         posed, to_head = self._pose(rng, vertices, joints, neck)
 
         hair, worn = [], []
         if rng.random() < 0.3:
             hair.append(accessories.long_hair(rng, skull))
+            if rng.random() < 0.5:
+                hair.append(accessories.tresses(rng, skull, to_head[1][:, 1]))
         elif rng.random() < 0.12:
             hair.append(accessories.bun(rng, skull))
         elif rng.random() < 0.07:
@@ -98,7 +104,7 @@ class PersonMaker:
         push = thickness * (1 + tufts) * _ramp(hairline - y, rng.uniform(8, 40))
         if rng.random() < 0.15:
             jaw = _ramp(y - 42 + 0.45 * np.abs(x), 20) * _ramp(55 - z, 30)
-            push += rng.gamma(2, 4) * (1 + tufts) * jaw
+            push += rng.gamma(2, 6) * (1 + tufts) * jaw
         return self.outward * (push * self.on_scalp)[:, None]
 
     def _pose(
@@ -128,21 +134,23 @@ class PersonMaker:
         return _skin(vertices, linear, shift, *skin), (shift[0], linear[0])
 
     def _reach(self, rng: Generator, turns: NDArray, joints: NDArray, side: str, sign: int) -> None:
-        """Bend one arm so that its wrist is by the face, by the hip, or anywhere."""
+        """Bend one arm so that its wrist is by the face, behind the head, by the hip, or anywhere."""
         bones = [self.bone[f"{name}.{side}"] for name in ("upperarm01", "lowerarm01", "wrist")]
         shoulder, elbow, wrist = joints[bones]
         upper, lower = np.linalg.norm([elbow - shoulder, wrist - elbow], axis=1)
         kind = rng.random()
-        if kind < 0.13:
+        if kind < 0.11:
             target = rng.normal((sign * 70, 115, -60), (55, 70, 45))
-        elif kind < 0.35:
+        elif kind < 0.19:
+            target = rng.normal((sign * 110, -40, 130), (40, 70, 50))
+        elif kind < 0.4:
             target = shoulder + rng.normal((sign * 100, 0, -150), 220)
         else:
             target = shoulder + rng.normal((sign * 40, 430, -120), (60, 60, 120))
         span = np.linalg.norm(target - shoulder)
         along = (target - shoulder) / span
         span = np.clip(span, 0.3 * (upper + lower), 0.99 * (upper + lower))
-        out = rng.normal((sign * 0.6, 0.8, 0.2), 0.3)
+        out = rng.normal((sign * 0.7, 0.8 if target[1] > 60 else 0.1, 0.1), 0.3)
         out -= along * (out @ along)
         ahead = np.clip((span**2 + upper**2 - lower**2) / (2 * span), -upper, upper)
         bent = along * ahead + out / np.linalg.norm(out) * np.sqrt(upper**2 - ahead**2)

@@ -98,11 +98,10 @@ class SceneMaker:
     def _add_decoys(self, canvas: Canvas, subject: NDArray, upright: NDArray) -> None:
         """Where a head would be: a body without one, or objects, often on a table."""
         rng = self.rng
-        if rng.random() < 0.35:
+        if rng.random() < 0.4:
             person, turn = self._draw_person()
             body = person.body.vertices
-            # Vertices crowd in the hands, so picking among them at random finds hands often.
-            spot = body[rng.choice(self.people.headless[:, 0])]
+            spot = body[rng.choice(self.people.decoy_spots)]
             canvas.draw(body - spot, self.people.headless, turn.as_matrix(), subject, _BODY)
             return
         table = subject + upright @ (0, rng.uniform(80, 250), 0)
