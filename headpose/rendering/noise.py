@@ -86,7 +86,9 @@ def _smooth_surfaces(depth: Depth, sigma: float) -> Depth:
 
 def _jitter(depth: Depth, rng: np.random.Generator, amount: float, grain: float) -> Depth:
     pixels: NDArray = np.indices(depth.shape, np.float32)
-    rows, columns = (axis + np.float32(amount) * smooth_field(rng, depth.shape, grain) for axis in pixels)
+    rows, columns = (
+        axis + np.float32(amount) * smooth_field(rng, depth.shape, grain) for axis in pixels
+    )
     return cv2.remap(depth, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -69,6 +69,7 @@ def test_directions(real_data):
     paths = list((real_data / "directions").glob("*.png"))
     found = [(path.stem.split("_")[-1], heads_in(path, Estimator())[0]) for path in paths]
     single = [is_right[label](heads[0]) for label, heads in found if len(heads) == 1]
+    print(f"directions: one head in {len(single)}, turned as labelled in {sum(single)}")
     assert len(single) >= 0.99 * len(paths)
     assert sum(single) >= 0.95 * len(paths)
 

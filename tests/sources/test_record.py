@@ -64,9 +64,7 @@ def test_stopping_at_any_moment_leaves_it_readable(tmp_path, stop, status):
     for number in range(1, 3000):
         (source / f"{number}.png").hardlink_to(source / "0.png")
     command = [sys.executable, "-m", "headpose", "record", tmp_path / "take", "--source", source]
-    with subprocess.Popen(
-        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+    with subprocess.Popen(command) as process:
         wait_until((tmp_path / "take/000005.png").exists, 60)
         process.send_signal(stop)
     assert process.returncode == status

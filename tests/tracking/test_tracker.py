@@ -42,8 +42,10 @@ def test_follows_the_demo(method, degrees):
 def test_a_still_head_barely_jitters():
     clean = person((0, 0, 800))
     heads = [head for (head,) in track(kinect(clean, seed) for seed in range(150))][30:]
-    assert np.std([(h.yaw_deg, h.pitch_deg, h.roll_deg) for h in heads], axis=0).max() <= 0.1
-    assert np.std([head.position_mm for head in heads], axis=0).max() <= 0.3
+    degrees = np.std([(h.yaw_deg, h.pitch_deg, h.roll_deg) for h in heads], axis=0).max()
+    mm = np.std([head.position_mm for head in heads], axis=0).max()
+    print(f"jitter: {degrees:.3f} degrees, {mm:.3f} mm")
+    assert degrees <= 0.1 and mm <= 0.3
 
 
 def test_smoothing_delays_a_quick_turn_little():
@@ -52,7 +54,9 @@ def test_smoothing_delays_a_quick_turn_little():
     raw, smooth = (
         np.array([head.yaw_deg for (head,) in track(depths, smoothing=amount)]) for amount in (0, 1)
     )
-    assert 0 < (raw - smooth)[11:].max() / 100 <= 0.015
+    delay_ms = (raw - smooth)[11:].max() / 100 * 1000
+    print(f"longest delay: {delay_ms:.1f} ms")
+    assert 0 < delay_ms <= 15
 
 
 @pytest.mark.parametrize("amount", [-1, 11, float("nan")])

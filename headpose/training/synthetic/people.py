@@ -134,7 +134,7 @@ class PersonMaker:
         return _skin(vertices, linear, shift, *skin), (shift[0], linear[0])
 
     def _reach(self, rng: Generator, turns: NDArray, joints: NDArray, side: str, sign: int) -> None:
-        """Bend one arm so that its wrist is by the face, behind the head, by the hip, or anywhere."""
+        """Bend one arm to put its wrist by the face, behind the head, by the hip, or anywhere."""
         bones = [self.bone[f"{name}.{side}"] for name in ("upperarm01", "lowerarm01", "wrist")]
         shoulder, elbow, wrist = joints[bones]
         upper, lower = np.linalg.norm([elbow - shoulder, wrist - elbow], axis=1)
