@@ -45,4 +45,4 @@ def _prefetch(context: Any, table: Any, row: Any) -> tuple:
 
 
 # In a kernel, starts fetching a row of a table into the cache. Any row number is harmless.
-prefetch: Callable[[Any, Scalar], None] = _prefetch
+prefetch = cast(Callable[[Any, Scalar], None], _prefetch)

@@ -47,6 +47,10 @@ class HeadClassifier:
         outline = self.outline.predict(depth_mm, pinhole, facing_camera).item()
         return Verdict(outline, self.face.predict(depth_mm, pinhole, fit.pose[None]).item(), fit)
 
+    def accepts(self, verdict: Verdict) -> bool:
+        """Whether it is a head, with a pose no more likely wrong than right."""
+        return verdict.score >= self.threshold and self.confidence(verdict) >= 0.5
+
     def confidence(self, verdict: Verdict) -> float:
         """The chance that the pose is within 20 mm and 10 degrees, as measured on renders."""
         terms = zip(self.confidence_weights, verdict.evidence, strict=True)

@@ -15,13 +15,13 @@ from headpose.estimation.model import Model
 from headpose.geometry import Intrinsics
 from headpose.geometry.poses import Poses
 
-MOST_CANDIDATES = 32
+MOST_CANDIDATES = 20
 # Two heads' centres cannot be closer than this.
 HEAD_WIDTH_MM = 130.0
 # Candidates go on to the next stage with these shares of the threshold that a head must reach.
 _OUTLINE_GATE, _FIT_GATE = 0.4, 0.72
 # A good outline with a poor face is often a head whose pose went wrong, so it gets more starts.
-_RETRY_GATE = 0.45
+_RETRY_GATE, _MOST_RETRIES = 0.45, 2
 _AROUND_MM = 45.0 * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 1, 1), (0, -1, -1)])
 
 
@@ -40,14 +40,15 @@ def detect(
     classifier, pinhole = model.classifier, intrinsics.pinhole
     centred = model.holistic.centre(depth_mm, pinhole, positions)
     outlines = classifier.outline.predict(depth_mm, pinhole, centred)[:, 0].tolist()
-    taken, detections = list(known), []
+    taken, detections, retries = list(known), [], _MOST_RETRIES
     for index in sorted(range(len(outlines)), key=outlines.__getitem__, reverse=True):
         if outlines[index] < _OUTLINE_GATE * classifier.threshold:
             break
         if is_taken(centred[index], taken):
             continue
         posed, face = _likeliest_pose(model, depth_mm, pinhole, centred[index : index + 1])
-        if face < classifier.threshold <= outlines[index] / _RETRY_GATE:
+        if retries and face < classifier.threshold <= outlines[index] / _RETRY_GATE:
+            retries -= 1
             around = model.holistic.centre(depth_mm, pinhole, centred[index, :, 3] + _AROUND_MM)
             posed, face = max(
                 (posed, face), _likeliest_pose(model, depth_mm, pinhole, around), key=itemgetter(1)
@@ -56,7 +57,7 @@ def detect(
             continue
         fit = fit_surface(model.surface, depth_mm, pinhole, posed)
         verdict = classifier.judge(depth_mm, pinhole, fit)
-        if verdict.score >= classifier.threshold and not is_taken(fit.pose, taken):
+        if classifier.accepts(verdict) and not is_taken(fit.pose, taken):
             taken.append(fit.pose)
             detections.append(Detection(verdict, positions[index], posed))
     return detections

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headpose.compiling import Scalar, kernel, prefetch
+from headpose.compiling import kernel, prefetch
 from headpose.estimation.arrays import Arrays, checked
 from headpose.estimation.trees import Trees
 from headpose.geometry.poses import Poses
@@ -48,33 +48,55 @@ def sample_windows(
     depth: NDArray[np.uint16], pinhole: tuple, poses: Poses, anchors: NDArray[np.float32]
 ) -> NDArray[np.int8]:
     """(poses, anchors + 1). The last value is 0, so that a split can test one anchor alone."""
-    height, width = depth.shape
     count = anchors.shape[1]
     pixels = depth.reshape(-1)
     windows = np.zeros((len(poses), count + 1), np.int8)
     projected = np.empty((3, count), np.float32)
+    places, taps = np.empty((4, count), np.uint32), np.empty((4, count), np.float32)
+    # Three loops and not one, so that all but the reading of pixels is vectorised.
     for index in range(len(poses)):
         project(poses[index], pinhole, anchors, projected)
         reach = np.float32(_TAP_REACH_MM * pinhole[0] / max(poses[index, 2, 3], 100.0))
+        _place_taps(projected, reach, depth.shape[1], depth.shape[0], places)
         for anchor in range(count):
-            u, v, z = projected[0, anchor], projected[1, anchor], projected[2, anchor]
-            windows[index, anchor] = UNMEASURED
-            if not (
-                reach <= u + 0.5 < width - reach - 0.01 and reach <= v + 0.5 < height - reach - 0.01
-            ):
-                continue
-            left, right = int(u + 0.5 - reach), int(u + 0.5 + reach)
-            top, bottom = int(v + 0.5 - reach) * width, int(v + 0.5 + reach) * width
-            farthest = int(z + FAR * WINDOW_UNIT_MM)
-            total = taps = 0
-            for place in (top + left, top + right, bottom + left, bottom + right):
-                measured: Scalar = np.int64(pixels[np.uint64(place)])
-                total += min(measured, farthest)
-                taps += measured > 0
-            if taps:
-                behind = (np.float32(total) / np.float32(taps) - z) / np.float32(WINDOW_UNIT_MM)
-                windows[index, anchor] = np.int8(np.rint(max(behind, np.float32(-FAR))))
+            for tap in range(4):
+                taps[tap, anchor] = pixels[places[tap, anchor]]
+        _average_taps(taps, projected[2], windows[index])
     return windows
+
+
+@kernel
+def _place_taps(
+    projected: NDArray[np.float32], reach: np.float32, width: int, height: int, places: NDArray
+) -> None:
+    """Four pixels about each projection. One outside the image gets depth 0, and pixel 0."""
+    half, zero = np.float32(0.5), np.float32(0)
+    last_u, last_v = np.float32(width - 0.01) - reach, np.float32(height - 0.01) - reach
+    for anchor in range(projected.shape[1]):
+        u, v = projected[0, anchor] + half, projected[1, anchor] + half
+        is_inside = (reach <= u) & (u < last_u) & (reach <= v) & (v < last_v)
+        left = np.int32(u - reach if is_inside else zero)
+        right = np.int32(u + reach if is_inside else zero)
+        top = np.int32(v - reach if is_inside else zero) * np.int32(width)
+        bottom = np.int32(v + reach if is_inside else zero) * np.int32(width)
+        places[0, anchor], places[1, anchor] = top + left, top + right
+        places[2, anchor], places[3, anchor] = bottom + left, bottom + right
+        projected[2, anchor] = projected[2, anchor] if is_inside else zero
+
+
+@kernel
+def _average_taps(taps: NDArray[np.float32], depths: NDArray[np.float32], window: NDArray) -> None:
+    zero, one = np.float32(0), np.float32(1)
+    for anchor in range(len(depths)):
+        z = depths[anchor]
+        farthest = np.floor(z + np.float32(FAR * WINDOW_UNIT_MM))
+        total = measured = zero
+        for tap in range(4):
+            total += min(taps[tap, anchor], farthest)
+            measured += min(taps[tap, anchor], one)
+        behind = (total / max(measured, one) - z) / np.float32(WINDOW_UNIT_MM)
+        value = np.rint(max(behind, np.float32(-FAR)))
+        window[anchor] = np.int32(value if (measured > 0) & (z > 0) else np.float32(UNMEASURED))
 
 
 @kernel
