@@ -11,6 +11,8 @@ from headpose.errors import InputError
 
 MAX_SIDE = 4096
 FOCAL_RANGE = (20.0, 20_000.0)
+# An image's side over its focal length. The work of a search grows with its square.
+_WIDEST_VIEW = 11.4
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Intrinsics:
             if not low <= pixels <= high:
                 raise InputError(f"{name} must be {low:g} to {high:g} pixels, got {pixels:g}")
             object.__setattr__(self, name, pixels)
+        if max(self.width / self.fx, self.height / self.fy) > _WIDEST_VIEW:
+            raise InputError(
+                f"fx {self.fx:g} and fy {self.fy:g} give {self.width}x{self.height} pixels "
+                "a field of view over 160 degrees; focal lengths must be in pixels"
+            )
 
     @property
     def pinhole(self) -> tuple[float, float, float, float]:

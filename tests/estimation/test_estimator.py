@@ -105,7 +105,7 @@ def test_unusable_depth_is_refused(change, message):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"width": 5000}, {"fx": 0}, {"cy": float("nan")}, {"height": 1.5}]
+    "fields", [{"width": 5000}, {"fx": 0}, {"fx": 30}, {"cy": float("nan")}, {"height": 1.5}]
 )
 def test_impossible_intrinsics_are_refused(fields):
     with pytest.raises(HeadposeError, match=next(iter(fields))):
