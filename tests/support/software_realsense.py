@@ -9,6 +9,10 @@ import numpy as np
 import pyrealsense2 as rs
 
 _real_context = rs.context
+# A real sensor's stop waits for the thread that delivers frames; a software one has no such thread
+# of its own, so these calls must be kept apart from `send`.
+_SENSOR_CALLS = ("open", "start", "stop", "close")
+_lock = threading.RLock()
 
 
 class SoftwareRealSense:
@@ -19,7 +23,6 @@ class SoftwareRealSense:
         self.serial, self.usb = serial, usb
         self.lens = lens or (rs.distortion.brown_conrady, [0] * 5)
         self.sent = 0
-        self._lock = threading.Lock()
         self.plug()
 
     def plug(self):
@@ -30,15 +33,15 @@ class SoftwareRealSense:
         sensor = device.add_sensor("Stereo Module")
         sensor.add_read_only_option(rs.option.depth_units, self.unit_mm / 1000)
         profiles = [sensor.add_video_stream(self._stream(*mode)) for mode in self.modes]
-        with self._lock:
+        with _lock:
             self.device, self.sensor, self.profiles = device, sensor, profiles
 
     def unplug(self):
-        with self._lock:
+        with _lock:
             self.device = self.sensor = self.profiles = self._holder = None
 
     def add_to(self, context):
-        with self._lock:
+        with _lock:
             if self.device is not None:
                 # A context forgets a software device unless an earlier pipeline holds it.
                 self._holder = rs.pipeline(context)
@@ -61,7 +64,7 @@ class SoftwareRealSense:
 
     def send(self, timestamp=None, domain=rs.timestamp_domain.hardware_clock):
         """One frame in whichever mode is open, if any is."""
-        with self._lock:
+        with _lock:
             if not self.streaming:
                 return
             for profile in map(_video, self.sensor.get_active_streams()):
@@ -94,6 +97,14 @@ def _video(profile):
     return profile.as_video_stream_profile()
 
 
+def _between_frames(call):
+    def locked(*arguments, **options):
+        with _lock:
+            return call(*arguments, **options)
+
+    return locked
+
+
 @contextmanager
 def attached(*cameras, streaming=True):
     """Every context made meanwhile finds those of `cameras` that are plugged in."""
@@ -115,7 +126,8 @@ def attached(*cameras, streaming=True):
     from headpose.sources.cameras.realsense import make_context
 
     make_context(rs)
-    with mock.patch.object(rs, "context", context):
+    calls = {name: _between_frames(getattr(rs.sensor, name)) for name in _SENSOR_CALLS}
+    with mock.patch.object(rs, "context", context), mock.patch.multiple(rs.sensor, **calls):
         thread.start()
         try:
             yield
