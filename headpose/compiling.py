@@ -12,6 +12,8 @@ Function = TypeVar("Function", bound=Callable)
 # Inside a kernel, Python's and NumPy's numbers are one and the same.
 Scalar: TypeAlias = Any
 
+FIRST_START_NOTICE = "First start: compiling for this processor. Later starts are quick."
+
 # Every fast-math freedom except assuming that NaN and infinity never occur.
 _FASTMATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FASTMATH, "no_cfunc_wrapper": True}

@@ -20,6 +20,7 @@ from headpose.errors import HeadposeError, InputError
 from headpose.files import atomic_path, read_text
 from headpose.geometry.head import Head, Quaternion, Vector, pose_fields
 from headpose.result import Result
+from headpose.tracking.recentre import Pose, recentred
 
 MOUNTING_VERSION = 1
 MAX_OFFSET_MM = 100_000
@@ -40,17 +41,12 @@ class Mounting:
 
     def screen_fields(self, head: Head) -> dict[str, Any]:
         """The head's pose relative to the screen, as messages carry a pose."""
-        unturn_points, unturn_quaternions = self._inverse
-        position = unturn_points @ np.subtract(head.position_mm, self.position_mm)
-        quaternion = unturn_quaternions @ head.quaternion
-        quaternion = quaternion if quaternion[3] >= 0 else -quaternion
-        return pose_fields(tuple(position.tolist()), tuple(quaternion.tolist()))
+        return pose_fields(*recentred(Pose(head.position_mm, head.quaternion), self._screen))
 
     @cached_property
-    def _inverse(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Both as matrices: composing SciPy rotations would take longer than tracking does."""
-        inverse = Rotation.from_quat(self.quaternion).inv()
-        return inverse.as_matrix(), (inverse * Rotation.from_quat(np.eye(4))).as_quat().T
+    def _screen(self) -> Pose:
+        """With a unit quaternion: a file's is rounded."""
+        return Pose(self.position_mm, tuple(Rotation.from_quat(self.quaternion).as_quat().tolist()))
 
     def save(self, path: Path) -> None:
         saved = {"version": MOUNTING_VERSION, **pose_fields(self.position_mm, self.quaternion)}

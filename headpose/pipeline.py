@@ -7,6 +7,7 @@ import numpy as np
 from numba.core import event
 
 from headpose.choices import DEFAULT_SMOOTHING, Method, State
+from headpose.compiling import FIRST_START_NOTICE
 from headpose.estimation import Estimator
 from headpose.estimation.closeness import is_too_close
 from headpose.estimation.model import ModelSource
@@ -49,7 +50,13 @@ class Pipeline:
         return f"{self._estimator.method}, {memory}"
 
     def warm_up(self) -> None:
-        warm_up(self._estimator.method, self._estimator.model)
+        """Load or compile every kernel, by tracking a rendered head for a moment."""
+        with event.install_listener("numba:compile", _CompileNotice()):
+            camera = Intrinsics(160, 120, 200, 200, 80, 60)
+            depth = render_person(camera, np.eye(3), (0, 0, 700))
+            tracker = Tracker(self._estimator.method, self._estimator.model)
+            for number in range(2):
+                tracker.update(Frame(depth, camera, number / 30))
 
     def process(self, frame: Frame) -> Result:
         start = perf_counter()
@@ -75,17 +82,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.is_given:
             self.is_given = True
-            _log.info("First start: compiling for this processor. Later starts are quick.")
+            _log.info(FIRST_START_NOTICE)
 
     def on_end(self, event: event.Event) -> None:
         pass
-
-
-def warm_up(method: Method, model: ModelSource) -> None:
-    """Load or compile every kernel, by tracking a rendered head for a moment."""
-    with event.install_listener("numba:compile", _CompileNotice()):
-        camera = Intrinsics(160, 120, 200, 200, 80, 60)
-        depth = render_person(camera, np.eye(3), (0, 0, 700))
-        tracker = Tracker(method, model)
-        for number in range(2):
-            tracker.update(Frame(depth, camera, number / 30))

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
+# The point that an adult's head turns about, in the head frame: below and behind the origin.
+NECK_MM = (0.0, 70.0, 75.0)
+
 
 def yaw_pitch_roll(quaternion: Quaternion) -> Vector:
     """The published angles in degrees. Plain arithmetic: SciPy takes longer than tracking does."""

@@ -3,14 +3,12 @@
 from math import copysign, hypot
 from typing import Any
 
+from headpose.geometry.head import NECK_MM
 from headpose.outputs.files import Message
 from headpose.tracking.recentre import Pose, inverse, moved, multiply, rotate
 
 HOLD_SECONDS = 2.0
 EASE_SECONDS = 0.5
-
-# The point that an adult's head turns about, in the head frame: below and behind the origin.
-NECK_MM = (0.0, 70.0, 75.0)
 
 
 class HeadLock:

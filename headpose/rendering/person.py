@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from headpose.geometry import Intrinsics
+from headpose.geometry.head import NECK_MM
 from headpose.rendering.raster import Canvas
 
 BUST_FILE = "bust.npz"
-NECK_MM = np.array([0.0, 70.0, 75.0])
 _TORSO_FOLLOWS = 0.3
 
 
@@ -24,9 +24,14 @@ def _bust() -> tuple[NDArray, NDArray, NDArray]:
 def head_mesh() -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     """The head alone: vertices (n, 3) in the head frame, and triangles (m, 3)."""
     vertices, triangles, with_head = _bust()
-    kept = triangles[(with_head[triangles] > 0.5).all(axis=1)]
-    used, renumbered = np.unique(kept, return_inverse=True)
-    return vertices[used], renumbered.reshape(-1, 3).astype(np.int32)
+    used, kept = submesh(triangles, with_head > 0.5)
+    return vertices[used], kept
+
+
+def submesh(triangles: NDArray, keep: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.int32]]:
+    """The vertices used by the triangles that are wholly kept, and those triangles renumbered."""
+    used, renumbered = np.unique(triangles[keep[triangles].all(axis=1)], return_inverse=True)
+    return used, renumbered.reshape(-1, 3).astype(np.int32)
 
 
 def render_person(

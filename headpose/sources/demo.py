@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headpose.geometry import Frame, Intrinsics
+from headpose.geometry.head import NECK_MM
 from headpose.geometry.poses import move_pose
-from headpose.rendering.person import NECK_MM, render_person
+from headpose.rendering.person import render_person
 
 DEMO_FPS = 30.0
 DEMO_CAMERA = Intrinsics(width=640, height=480, fx=575.8, fy=575.8, cx=320, cy=240)

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from headpose.files import atomic_path
+from headpose.rendering.person import submesh
 from headpose.training.head_frame import published_points
 from headpose.training.synthetic.bodies import Bodies
 from headpose.training.synthetic.people import PersonMaker
-from headpose.training.synthetic.shapes import Mesh, submesh
 
 _LOWEST_MM = 290.0
 _HAIR_SEED = 3
@@ -20,7 +20,7 @@ def write_bust(bodies: Bodies, path: Path) -> None:
     vertices[maker.head] += 0.25 * maker.short_hair(np.random.default_rng(_HAIR_SEED))
     keep = (vertices[:, 1] < _LOWEST_MM) & (bodies.share_of("lowerarm", "wrist", "finger") == 0)
     keep &= ~bodies.hidden | (vertices[:, 1] < -20)
-    used, triangles = submesh(Mesh(vertices, maker.triangles), keep)
+    used, triangles = submesh(maker.triangles, keep)
     with_head = bodies.share_of("head", "eye", "neck03") + 0.7 * bodies.share_of("neck02")
     with_head += 0.35 * bodies.share_of("neck01")
     with atomic_path(path) as partial:

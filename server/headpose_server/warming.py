@@ -8,6 +8,7 @@ import threading
 
 from numba.core import event
 
+from headpose.compiling import FIRST_START_NOTICE
 from headpose_server.parts import FramePipeline
 from headpose_server.settings import Settings
 
@@ -39,7 +40,7 @@ def warm_up(pipeline: FramePipeline, settings: Settings) -> None:
         with event.install_listener("numba:compile", _StopCompiling()):
             pipeline.warm_up()
     except _NotCachedError:
-        logger.info("First start: compiling for this processor. Later starts are quick.")
+        logger.info(FIRST_START_NOTICE)
         _fill_cache(settings)
         pipeline.warm_up()
 

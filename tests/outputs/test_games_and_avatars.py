@@ -10,8 +10,7 @@ from support.staged_service import head_at, turned
 
 from headpose.choices import State
 from headpose.errors import InputError
-from headpose.geometry.head import pose_fields
-from headpose.outputs.following import NECK_MM
+from headpose.geometry.head import NECK_MM, pose_fields
 from headpose.outputs.opentrack import OpentrackOutput
 from headpose.outputs.vmc import VmcOutput
 from headpose.result import Result

@@ -85,9 +85,3 @@ def vertex_normals(mesh: Mesh) -> NDArray:
     normals = np.zeros_like(mesh.vertices)
     np.add.at(normals, mesh.triangles, np.cross(b - a, c - a)[:, None])
     return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
-
-
-def submesh(mesh: Mesh, keep: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.int32]]:
-    """The triangles whose vertices are all kept, renumbered, and the vertices that they use."""
-    used, renumbered = np.unique(mesh.triangles[keep[mesh.triangles].all(1)], return_inverse=True)
-    return used, renumbered.reshape(-1, 3).astype(np.int32)
