@@ -1,5 +1,6 @@
 """RealSense `.bag` and `.db3` recordings, played by the SDK with every frame."""
 
+import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,9 @@ from headpose.sources.cameras import realsense
 
 _WAIT_MS = 50
 _PATIENCE_MS = 10_000
+# A playback freed straight after a stop in mid-play can crash in one of the SDK's own threads.
+# Pausing first is no cure: with frames unread, it blocks for many seconds.
+_WIND_DOWN_SECONDS = 0.05
 
 
 class RealSenseFile(Adapter):
@@ -50,6 +54,7 @@ class RealSenseFile(Adapter):
                     number += 1
             finally:
                 pipeline.stop()
+                time.sleep(_WIND_DOWN_SECONDS)
             if number == 0:
                 raise InputError("it has no depth frames")
 
